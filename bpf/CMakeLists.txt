@@ -1,0 +1,1 @@
+add_library(saker_probes INTERFACE)

@@ -1,0 +1,27 @@
+# saker_library(NAME DEPENDENCIES...): the sources in this folder and below, as saker_NAME.
+function(saker_library name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  if(NOT sources)
+    add_library(saker_${name} INTERFACE)
+    target_link_libraries(saker_${name} INTERFACE ${ARGN})
+    return()
+  endif()
+  add_library(saker_${name} STATIC ${sources})
+  target_compile_options(saker_${name} PRIVATE ${SAKER_WARNINGS})
+  target_link_libraries(saker_${name} PUBLIC ${ARGN})
+endfunction()
+
+# saker_tests(NAME LABEL DEPENDENCIES...): the tests in the folder NAME, as LABEL_NAME_test.
+function(saker_tests name label)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  set(target ${label}_${name}_test)
+  add_executable(${target} ${sources})
+  target_compile_options(${target} PRIVATE -O0)
+  target_link_libraries(${target} PRIVATE saker_test_support GTest::gmock GTest::gtest_main ${ARGN})
+  gtest_discover_tests(${target} TEST_PREFIX ${label}.${name}. DISCOVERY_MODE PRE_TEST
+                       DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${label} TIMEOUT 300)
+endfunction()

@@ -1,0 +1,12 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(saker_test_support STATIC ${support_sources})
+target_compile_options(saker_test_support PRIVATE -O0)
+target_link_libraries(saker_test_support PUBLIC saker_sys GTest::gtest)
+set_source_files_properties(support/locations.cpp PROPERTIES COMPILE_DEFINITIONS
+  "SAKER_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";SAKER_BUILD_DIR=\"${PROJECT_BINARY_DIR}\"")
+
+add_subdirectory(unit)
+add_subdirectory(kernel)

@@ -1,0 +1,1 @@
+saker_tests(run kernel saker_pipeline)

@@ -1,0 +1,8 @@
+saker_tests(sys unit saker_sys)
+saker_tests(event unit saker_event)
+saker_tests(sessions unit saker_sessions)
+saker_tests(detect unit saker_detect)
+saker_tests(trail unit saker_trail)
+saker_tests(sources unit saker_kernel_source)
+saker_tests(pipeline unit saker_pipeline)
+saker_tests(cli unit saker_trail)

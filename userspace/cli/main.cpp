@@ -1,0 +1,6 @@
+#include "cli/commands.h"
+
+int main(int argc, char** argv) {
+  return saker::run_program(argc, argv, SAKER_VERSION,
+                            []([[maybe_unused]] saker::Command& root) {});
+}

@@ -1,0 +1,1 @@
+saker_library(detect saker_event yaml-cpp PkgConfig::re2)

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "event/finding.h"
+#include "event/observation.h"
+#include "sys/result.h"
+
+namespace saker {
+
+// Rules, loaded and compiled, with the state of their sequences and thresholds. One thread uses it.
+class RuleSet {
+ public:
+  // Loads files and directories in order; with none, the shipped rules. The error is one line: the
+  // first problem with its file, line and column, and the command that lists them all.
+  static Result<std::unique_ptr<RuleSet>> load(const std::vector<std::string>& paths);
+  virtual ~RuleSet() = default;
+
+  // Appends a finding for each rule that fires. Its `action` is the one that the rule asks for.
+  // Nothing is allocated while no rule fires.
+  virtual void evaluate(const Observation& observation, std::vector<Finding>& findings) = 0;
+
+  virtual size_t enabled_rules() const = 0;
+  virtual EventTypeSet named_types() const = 0;  // that enabled rules name and can match
+  virtual bool reads_data() const = 0;           // some enabled rule reads evt.buffer or its like
+  virtual std::string sha256() const = 0;        // of the loaded text, in hexadecimal
+  // One line each, for the load warnings that change what a run detects.
+  virtual std::vector<std::string> warnings() const = 0;
+};
+
+// One condition on its own, as `events --filter` takes it.
+class Filter {
+ public:
+  static Result<std::unique_ptr<Filter>> compile(const std::string& condition);
+  virtual ~Filter() = default;
+  virtual bool matches(const Observation& observation) = 0;
+};
+
+}  // namespace saker

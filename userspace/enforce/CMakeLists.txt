@@ -1,0 +1,1 @@
+saker_library(enforce saker_event)

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "event/event_type.h"
+
+namespace saker {
+
+// Trails store these numbers: add to them, and never renumber.
+enum class Isolation : uint8_t { kNone, kContainer, kGvisor, kMicrovm };
+
+// What is known of a session when it starts.
+struct SessionHeader {
+  std::string id;
+  std::string name;
+  std::map<std::string, std::string, std::less<>> labels;
+  Isolation isolation = Isolation::kNone;
+  std::vector<std::string> command;
+  std::string workspace;
+  uint32_t uid = 0;  // that the command runs as
+
+  std::string hostname;
+  std::string kernel;        // release
+  std::string architecture;  // as uname prints it
+  std::string saker_version;
+
+  uint32_t seccomp_mode = 0;
+  std::string lsm_label;
+  uint64_t capabilities = 0;  // effective set that the command starts with
+  bool is_confined = false;   // false: only watched, so a root workload can reach the trail
+
+  std::string rules_sha256;               // hexadecimal
+  std::string mode;                       // "enforce" or "audit"
+  std::string overload;                   // "pause" or "drop"
+  std::vector<EventType> recorded_types;  // calls outside this list were only counted
+
+  bool operator==(const SessionHeader&) const = default;
+};
+
+}  // namespace saker

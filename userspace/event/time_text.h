@@ -1,0 +1,25 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace saker {
+
+inline constexpr int64_t kNanosPerSecond = 1'000'000'000;
+
+using TimeBuffer = std::array<char, 48>;
+
+// 2026-01-02T03:04:05.000000006Z
+std::string_view format_rfc3339(int64_t time_ns, TimeBuffer& buffer);
+
+// 03:04:05.000000006, in local time.
+std::string_view format_time_of_day(int64_t time_ns, TimeBuffer& buffer);
+
+std::optional<int64_t> parse_rfc3339(std::string_view text);
+
+// "250ms", "10s", "1h30m" or "2d", in nanoseconds. Refuses negative ones.
+std::optional<int64_t> parse_duration(std::string_view text);
+
+}  // namespace saker

@@ -1,0 +1,1 @@
+saker_library(sessions saker_event)

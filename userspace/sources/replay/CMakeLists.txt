@@ -1,0 +1,1 @@
+saker_library(replay_source saker_trail saker_sessions)

@@ -1,0 +1,1 @@
+saker_library(sys fmt::fmt OpenSSL::Crypto tl::expected Threads::Threads)

@@ -1,0 +1,1 @@
+saker_library(trail saker_event OpenSSL::Crypto PkgConfig::zstd)

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "event/event.h"
+#include "event/finding.h"
+#include "sys/result.h"
+
+namespace saker {
+
+struct TrailReadOptions {
+  std::string session_id;                          // empty: every session
+  std::function<void(const Finding&)> on_finding;  // receives the stored findings, if set
+  bool follow = false;                             // wait for more until every session has ended
+};
+
+struct TrailReadSummary {
+  size_t sessions = 0;
+  size_t open_sessions = 0;  // those without an end: still running, or their writer died
+};
+
+// Sends a trail's events in order, in bounded memory. It checks the framing but no signature. A
+// torn last block ends the trail; damage before that is an error.
+Result<TrailReadSummary> read_trail(const std::string& directory, EventSink& sink,
+                                    const TrailReadOptions& options = {});
+
+}  // namespace saker
