@@ -12,7 +12,9 @@ function(saker_library name)
   target_link_libraries(saker_${name} PUBLIC ${ARGN})
 endfunction()
 
-# saker_tests(NAME LABEL DEPENDENCIES...): the tests in the folder NAME, as LABEL_NAME_test.
+# saker_tests(NAME LABEL DEPENDENCIES...): the tests in the folder NAME, as LABEL_NAME_test. The
+# target LABEL_tests builds all that a label needs. Kernel tests run on the host and in each guest;
+# guest tests run only in the guests.
 function(saker_tests name label)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   if(NOT sources)
@@ -22,6 +24,24 @@ function(saker_tests name label)
   add_executable(${target} ${sources})
   target_compile_options(${target} PRIVATE -O0)
   target_link_libraries(${target} PRIVATE saker_test_support GTest::gmock GTest::gtest_main ${ARGN})
-  gtest_discover_tests(${target} TEST_PREFIX ${label}.${name}. DISCOVERY_MODE PRE_TEST
-                       DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${label} TIMEOUT 300)
+  add_dependencies(${label}_tests ${target})
+  if(NOT label STREQUAL guest)
+    gtest_discover_tests(${target} TEST_PREFIX ${label}.${name}. DISCOVERY_MODE PRE_TEST
+                         DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${label} TIMEOUT 300)
+  endif()
+  if(NOT label STREQUAL unit)
+    saker_guest_tests(${name} ${target})
+  endif()
+endfunction()
+
+# One boot per kernel runs the whole of a GoogleTest program. A skip there is a failure: the guest
+# is ours, so nothing that a test needs may be missing.
+function(saker_guest_tests name target)
+  foreach(kernel 6.1 6.12)
+    add_test(NAME guest.${kernel}.${name}
+             COMMAND ${PROJECT_SOURCE_DIR}/tests/guest/run --share ${PROJECT_BINARY_DIR}
+                     --writable-usr --timeout 1200 ${kernel} $<TARGET_FILE:${target}>)
+    set_tests_properties(guest.${kernel}.${name} PROPERTIES LABELS guest TIMEOUT 1500
+                         FAIL_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
+  endforeach()
 endfunction()

@@ -8,5 +8,15 @@ target_link_libraries(saker_test_support PUBLIC saker_sys GTest::gtest)
 set_source_files_properties(support/locations.cpp PROPERTIES COMPILE_DEFINITIONS
   "SAKER_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";SAKER_BUILD_DIR=\"${PROJECT_BINARY_DIR}\"")
 
+foreach(label unit kernel guest)
+  add_custom_target(${label}_tests)
+  add_dependencies(${label}_tests saker)
+endforeach()
+add_dependencies(guest_tests kernel_tests)
+
+# What must exist before clang-tidy can read the sources.
+add_custom_target(generated_sources)
+add_dependencies(generated_sources saker_probes)
+
 add_subdirectory(unit)
 add_subdirectory(kernel)
