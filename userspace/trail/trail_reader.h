@@ -10,9 +10,10 @@
 namespace saker {
 
 struct TrailReadOptions {
-  std::string session_id;                          // empty: every session
+  std::string session_id;                          // or its start; empty: every session
   std::function<void(const Finding&)> on_finding;  // receives the stored findings, if set
   bool follow = false;                             // wait for more until every session has ended
+  std::function<void()> on_idle;                   // called before each such wait, if set
 };
 
 struct TrailReadSummary {
@@ -21,7 +22,9 @@ struct TrailReadSummary {
 };
 
 // Sends a trail's events in order, in bounded memory. It checks the framing but no signature. A
-// torn last block ends the trail; damage before that is an error.
+// block torn after the last checkpoint ends the trail; damage before that is an error, which comes
+// after the events that precede it. Order holds within each session. Following also ends when the
+// writer does.
 Result<TrailReadSummary> read_trail(const std::string& directory, EventSink& sink,
                                     const TrailReadOptions& options = {});
 

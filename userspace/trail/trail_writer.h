@@ -14,7 +14,7 @@
 namespace saker {
 
 struct TrailOptions {
-  std::string directory;        // created if absent; refused if it already holds a trail
+  std::string directory;        // created if absent, taken over if empty, and otherwise refused
   std::string key_file;         // empty: this host's key, made on first use
   std::optional<uid_t> reader;  // a user who may read the trail, but not change it
 };
@@ -27,7 +27,8 @@ struct TrailTotals {
 };
 
 // Appends to one trail. One thread calls it; it compresses, syncs and signs on a thread of its own.
-// A kSessionStart event opens a session and kSessionEnd seals it.
+// A kSessionStart event opens a session and kSessionEnd seals it. Calls wait when the disk falls
+// behind. After a failure to write, records are discarded and what was checkpointed stays whole.
 class TrailWriter : public EventSink {
  public:
   static Result<std::unique_ptr<TrailWriter>> create(const TrailOptions& options);
@@ -39,8 +40,11 @@ class TrailWriter : public EventSink {
   // checkpoint covers each record within a second, and reports a failure to write.
   virtual Result<> tick() = 0;
 
-  // Writes all that remains and the last checkpoint.
+  // Writes all that remains and the last checkpoint. A session that has not ended stays unsealed.
   virtual Result<TrailTotals> close() = 0;
+
+  // False when the file system has no way to let TrailOptions::reader in and keep others out.
+  virtual bool admits_reader() const { return true; }
 };
 
 }  // namespace saker

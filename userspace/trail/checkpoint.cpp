@@ -1,0 +1,76 @@
+#include "trail/checkpoint.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "trail/text_forms.h"
+
+namespace saker {
+namespace {
+
+constexpr std::string_view kSignaturePrefix = "\xE2\x80\x94 ";  // an em dash and a space
+constexpr size_t kKeyIdBytes = 4;
+
+std::optional<Checkpoint> parse_text(std::string_view text) {
+  Checkpoint checkpoint{.signed_text = std::string(text)};
+  const auto origin = take_until(text, '\n');
+  const auto size = take_until(text, '\n');
+  const auto root_text = take_until(text, '\n');
+  if (!origin || origin->empty() || !size || !root_text) return std::nullopt;
+  checkpoint.origin = *origin;
+  std::from_chars(size->data(), size->data() + size->size(), checkpoint.head.size);
+  const std::optional<std::string> root = from_base64(*root_text);
+  if (std::to_string(checkpoint.head.size) != *size || !root ||
+      root->size() != checkpoint.head.root.size()) {
+    return std::nullopt;
+  }
+  std::ranges::copy(*root, checkpoint.head.root.begin());
+  return checkpoint;
+}
+
+std::optional<Checkpoint::Signature> parse_signature(std::string_view line) {
+  if (!line.starts_with(kSignaturePrefix)) return std::nullopt;
+  line.remove_prefix(kSignaturePrefix.size());
+  const auto name = take_until(line, ' ');
+  std::optional<std::string> bytes = from_base64(line);
+  if (!name || name->empty() || !bytes || bytes->size() <= kKeyIdBytes) return std::nullopt;
+  return Checkpoint::Signature{.key_name = std::string(*name), .bytes = std::move(*bytes)};
+}
+
+}  // namespace
+
+std::optional<Checkpoint> Checkpoint::parse(std::string_view note) {
+  const size_t blank = note.rfind("\n\n");
+  const auto is_control = [](unsigned char c) { return c < ' ' && c != '\n'; };
+  if (blank == std::string_view::npos || std::ranges::any_of(note, is_control)) return std::nullopt;
+  std::optional<Checkpoint> checkpoint = parse_text(note.substr(0, blank + 1));
+  if (!checkpoint) return std::nullopt;
+  note.remove_prefix(blank + 2);
+  do {
+    const auto line = take_until(note, '\n');
+    std::optional<Signature> signature = line ? parse_signature(*line) : std::nullopt;
+    if (!signature) return std::nullopt;
+    checkpoint->signatures.push_back(std::move(*signature));
+  } while (!note.empty());
+  return checkpoint;
+}
+
+bool Checkpoint::is_signed_by(const PublicKey& key) const {
+  const std::string id = key.id();
+  const auto found = std::ranges::find_if(signatures, [&](const Signature& signature) {
+    return signature.key_name == key.name && signature.bytes.starts_with(id);
+  });
+  return found != signatures.end() &&
+         key.verifies(signed_text, std::string_view(found->bytes).substr(kKeyIdBytes));
+}
+
+Result<std::string> sign_checkpoint(std::string_view origin, const TreeHead& head,
+                                    const PrivateKey& key) {
+  const std::string text =
+      fmt::format("{}\n{}\n{}\n", origin, head.size, to_base64(bytes_of(head.root)));
+  SAKER_LET(signature, key.sign(text));
+  return fmt::format("{}\n{}{} {}\n", text, kSignaturePrefix, key.public_key().name,
+                     to_base64(key.public_key().id() + signature));
+}
+
+}  // namespace saker

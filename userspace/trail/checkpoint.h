@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sys/result.h"
+#include "trail/keys.h"
+#include "trail/merkle.h"
+
+// Signed tree heads, as c2sp.org/tlog-checkpoint and c2sp.org/signed-note define them.
+namespace saker {
+
+// Room for sixteen post-quantum cosignatures.
+inline constexpr size_t kMaxCheckpointBytes = size_t{128} << 10;
+
+struct Checkpoint {
+  struct Signature {
+    std::string key_name;
+    std::string bytes;  // the key's id, then the signature
+  };
+
+  std::string origin;
+  TreeHead head;
+  std::string signed_text;
+  std::vector<Signature> signatures;
+
+  // Checks the form, and no signature.
+  static std::optional<Checkpoint> parse(std::string_view note);
+
+  // Ignores the signatures of other keys.
+  bool is_signed_by(const PublicKey& key) const;
+};
+
+Result<std::string> sign_checkpoint(std::string_view origin, const TreeHead& head,
+                                    const PrivateKey& key);
+
+}  // namespace saker

@@ -1,0 +1,122 @@
+#include "trail/trail_directory.h"
+
+#include <endian.h>
+#include <grp.h>
+#include <pwd.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+// After <sys/xattr.h>, whose definitions they would otherwise repeat.
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
+
+#include <algorithm>
+#include <array>
+
+#include "trail/block.h"
+
+namespace saker {
+namespace {
+
+constexpr const char* kAccessAcl = "system.posix_acl_access";
+constexpr const char* kDefaultAcl = "system.posix_acl_default";
+constexpr mode_t kDirectoryAccess = ACL_READ | ACL_WRITE | ACL_EXECUTE;
+constexpr mode_t kFileAccess = ACL_READ | ACL_WRITE;
+
+mode_t without_write(mode_t access) { return access & ~mode_t{ACL_WRITE}; }
+
+bool set_reader_acl(int fd, uid_t reader, mode_t owner_access) {
+  const auto entry = [](uint16_t tag, mode_t access, uint32_t id = ACL_UNDEFINED_ID) {
+    return posix_acl_xattr_entry{htole16(tag), htole16(static_cast<uint16_t>(access)), htole32(id)};
+  };
+  const struct {
+    posix_acl_xattr_header header;
+    std::array<posix_acl_xattr_entry, 5> entries;
+  } acl = {
+      {htole32(POSIX_ACL_XATTR_VERSION)},
+      {entry(ACL_USER_OBJ, owner_access), entry(ACL_USER, without_write(owner_access), reader),
+       entry(ACL_GROUP_OBJ, 0), entry(ACL_MASK, without_write(owner_access)), entry(ACL_OTHER, 0)}};
+  return fsetxattr(fd, kAccessAcl, &acl, sizeof acl, 0) == 0;
+}
+
+bool remove_acl(int fd, const char* name) {
+  return fremovexattr(fd, name) == 0 || errno == ENODATA || errno == EOPNOTSUPP;
+}
+
+// The user's primary group, if it is named after them and lists nobody else.
+std::optional<gid_t> own_group_of(uid_t uid) {
+  std::array<char, 4096> user_text{};
+  std::array<char, 4096> group_text{};
+  passwd user{};
+  group primary{};
+  passwd* found_user = nullptr;
+  group* found_group = nullptr;
+  getpwuid_r(uid, &user, user_text.data(), user_text.size(), &found_user);
+  if (found_user == nullptr) return std::nullopt;
+  getgrgid_r(user.pw_gid, &primary, group_text.data(), group_text.size(), &found_group);
+  const std::string_view name = user.pw_name;
+  if (found_group == nullptr || name != primary.gr_name) return std::nullopt;
+  for (char** member = primary.gr_mem; *member != nullptr; ++member) {
+    if (name != *member) return std::nullopt;
+  }
+  return user.pw_gid;
+}
+
+Result<> require_empty(const Directory& directory) {
+  SAKER_LET(names, directory.list());
+  if (names.empty()) return {};
+  const bool is_trail = std::ranges::find(names, kFirstSegmentFile) != names.end();
+  return fail("{} {}; choose a new or empty directory for the trail", directory.path(),
+              is_trail ? "already holds a trail" : "is not empty");
+}
+
+}  // namespace
+
+Result<TrailDirectory> TrailDirectory::claim(const std::string& path, std::optional<uid_t> reader) {
+  if (path.empty()) return fail("the trail's path is empty; name a new or empty directory");
+  struct stat status{};
+  if (lstat(path.substr(0, path.find_last_not_of('/') + 1).c_str(), &status) == 0 &&
+      S_ISLNK(status.st_mode)) {
+    return fail("{} is a symbolic link; give the trail a real directory", path);
+  }
+  SAKER_LET(directory, Directory::make(path, 0700));
+  SAKER_TRY(require_empty(directory));
+  TrailDirectory claimed(std::move(directory));
+  SAKER_TRY(claimed.take_over(reader));
+  SAKER_TRY(require_empty(claimed.directory_));  // its last owner could write until now
+  return claimed;
+}
+
+Result<> TrailDirectory::take_over(std::optional<uid_t> reader) {
+  const int fd = directory_.fd();
+  const bool is_owned = fchown(fd, geteuid(), getegid()) == 0 && remove_acl(fd, kDefaultAcl);
+  if (is_owned && reader && *reader != geteuid()) {
+    if (set_reader_acl(fd, *reader, kDirectoryAccess)) {
+      acl_reader_ = reader;
+    } else {
+      // Giving the files to the reader would let the workload, which runs as them, change them.
+      reader_group_ = own_group_of(*reader);
+      admits_reader_ = reader_group_.has_value();
+    }
+  }
+  if (is_owned && restrict_access(fd, kDirectoryAccess)) return {};
+  const int code = errno;
+  return fail_system(code, fmt::format("cannot make {} private", directory_.path()),
+                     "put the trail on a writable file system that has Unix permissions");
+}
+
+bool TrailDirectory::restrict_access(int fd, mode_t owner_access) const {
+  if (acl_reader_) return set_reader_acl(fd, *acl_reader_, owner_access);
+  const mode_t group_access = reader_group_ ? without_write(owner_access) : 0;
+  return remove_acl(fd, kAccessAcl) &&
+         (!reader_group_ || fchown(fd, geteuid(), *reader_group_) == 0) &&
+         fchmod(fd, owner_access << 6U | group_access << 3U) == 0;
+}
+
+Result<UniqueFd> TrailDirectory::create_file(const std::string& name) const {
+  SAKER_LET(file, directory_.create_file(name));
+  if (restrict_access(file.get(), kFileAccess)) return std::move(file);
+  const int code = errno;
+  return fail_system(code, "cannot set the permissions of " + directory_.path_of(name));
+}
+
+}  // namespace saker
