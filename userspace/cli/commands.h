@@ -3,4 +3,10 @@
 #include "cli/command.h"
 
 // Each adds one command, and lives in the file of that name.
-namespace saker {}  // namespace saker
+namespace saker {
+
+void add_key_command(Command& root);
+void add_trail_command(Command& root);
+void add_verify_command(Command& root);
+
+}  // namespace saker

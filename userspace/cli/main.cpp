@@ -1,6 +1,9 @@
 #include "cli/commands.h"
 
 int main(int argc, char** argv) {
-  return saker::run_program(argc, argv, SAKER_VERSION,
-                            []([[maybe_unused]] saker::Command& root) {});
+  return saker::run_program(argc, argv, SAKER_VERSION, [](saker::Command& root) {
+    saker::add_verify_command(root);
+    saker::add_trail_command(root);
+    saker::add_key_command(root);
+  });
 }

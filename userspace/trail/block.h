@@ -14,6 +14,7 @@ namespace saker {
 inline constexpr uint32_t kTrailFormatVersion = 1;
 
 inline constexpr const char* kCheckpointFile = "checkpoint";
+inline constexpr const char* kDraftCheckpointFile = "checkpoint.new";
 inline constexpr const char* kFirstSegmentFile = "000000000000.blocks";
 inline constexpr std::string_view kSegmentSuffix = ".blocks";
 inline constexpr std::string_view kSegmentMagic = "SAKERTRL";

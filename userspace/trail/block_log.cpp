@@ -14,7 +14,6 @@ namespace saker {
 namespace {
 
 constexpr int kCompressionLevel = 3;
-constexpr const char* kDraftCheckpointFile = "checkpoint.new";
 
 int64_t wall_clock_ns() {
   return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();

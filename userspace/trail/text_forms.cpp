@@ -7,26 +7,6 @@
 #include <system_error>
 
 namespace saker {
-namespace {
-
-// Keys and checkpoints hold nothing beyond the basic plane.
-std::string from_utf16(std::string_view text, bool is_big_endian) {
-  std::string utf8;
-  for (size_t i = 0; i + 1 < text.size(); i += 2) {
-    const unsigned high = static_cast<unsigned char>(text[is_big_endian ? i : i + 1]);
-    const unsigned unit = high << 8U | static_cast<unsigned char>(text[is_big_endian ? i + 1 : i]);
-    if (unit >= 0x800) {
-      utf8 += static_cast<char>(0xE0U | unit >> 12U);
-      utf8 += static_cast<char>(0x80U | (unit >> 6U & 0x3FU));
-    } else if (unit >= 0x80) {
-      utf8 += static_cast<char>(0xC0U | unit >> 6U);
-    }
-    utf8 += static_cast<char>(unit >= 0x80 ? 0x80U | (unit & 0x3FU) : unit);
-  }
-  return utf8;
-}
-
-}  // namespace
 
 std::string to_base64(std::string_view bytes) {
   return absl::Base64Escape({bytes.data(), bytes.size()});
@@ -41,10 +21,6 @@ std::optional<std::string> from_base64(std::string_view text) {
 }
 
 std::string tidy_text(std::string_view text) {
-  std::string utf8;
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    text = utf8 = from_utf16(text, text[0] == '\xFE');
-  }
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   std::string tidy;
   for (size_t i = 0; i < text.size(); ++i) {

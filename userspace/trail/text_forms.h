@@ -12,7 +12,7 @@ std::string to_base64(std::string_view bytes);
 // Takes only what to_base64 writes, so that no two texts mean the same bytes.
 std::optional<std::string> from_base64(std::string_view text);
 
-// Undoes what editors and mail do to a file: a byte order mark, UTF-16, CRLF, and blanks around
+// Undoes what editors and mail do to a file: a byte order mark, CRLF, and blanks around
 // the text or at the ends of lines. Each line of the result ends with a newline.
 std::string tidy_text(std::string_view text);
 

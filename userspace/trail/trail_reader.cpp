@@ -62,7 +62,9 @@ class TrailReader {
   Result<> send(const Block& block) {
     const BlockHeader& header = block.header;
     if (header.seal) open_sessions_.erase(header.session);
-    if (!header.records || !header.session_id.starts_with(options_->session_id)) return {};
+    const bool is_wanted =
+        options_->session_id.empty() || options_->session_id == header.session_id;
+    if (!header.records || !is_wanted) return {};
     SAKER_LET(records, scanner_->read_records(block));
     if (open_sessions_.insert(header.session).second) ++sessions_;
     return decode_records(records, static_cast<SessionKey>(header.session), *sink_,

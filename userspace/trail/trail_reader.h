@@ -10,7 +10,7 @@
 namespace saker {
 
 struct TrailReadOptions {
-  std::string session_id;                          // or its start; empty: every session
+  std::string session_id;                          // empty: every session
   std::function<void(const Finding&)> on_finding;  // receives the stored findings, if set
   bool follow = false;                             // wait for more until every session has ended
   std::function<void()> on_idle;                   // called before each such wait, if set

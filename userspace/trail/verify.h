@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "sys/result.h"
+#include "trail/checkpoint.h"
+#include "trail/keys.h"
+
+namespace saker {
+
+struct Alteration {
+  std::optional<uint64_t> block;  // the first bad one, when the fault lies in a block
+  std::string reason;
+};
+
+struct BlindSpot {
+  std::string what;
+  std::string why;
+  auto operator<=>(const BlindSpot&) const = default;
+};
+
+inline constexpr size_t kMaxListedBlindSpots = 100;
+
+// The counts are of what the checkpoint covers, and stop at an alteration.
+struct TrailVerdict {
+  std::optional<Alteration> alteration;
+  std::optional<PublicKey> signer;  // as the trail names it: the caller decides whether to trust it
+  std::string origin;
+
+  uint64_t blocks = 0;
+  uint64_t events = 0;
+  uint64_t findings = 0;
+  uint64_t sessions = 0;
+
+  bool is_closed = false;
+  bool has_live_writer = false;
+  uint64_t unsealed_sessions = 0;
+  uint64_t unsigned_bytes = 0;  // after the last checkpoint
+
+  bool has_loss = false;
+  uint64_t lost_events = 0;
+  std::set<BlindSpot> blind_spots;
+  bool has_unlisted_blind_spots = false;
+
+  std::vector<std::string> foreign_files;  // in the directory, but no part of the trail
+
+  bool is_intact() const { return !alteration; }
+  bool is_sealed() const { return is_intact() && is_closed && unsealed_sessions == 0; }
+  bool is_complete() const { return is_intact() && !has_loss; }
+};
+
+// Checks every signed byte, one block at a time. `outside` is a checkpoint kept elsewhere, which
+// the trail must contain. An error means that there is no answer, never that the trail is altered.
+Result<TrailVerdict> verify_trail(const std::string& directory,
+                                  const std::optional<Checkpoint>& outside = std::nullopt);
+
+}  // namespace saker
