@@ -14,6 +14,10 @@ class GivenFields;
 // Which of a file's two paths the `fd.name` family shows.
 enum class PathForm : uint8_t { kSpelled, kResolved };
 
+// What has changed about a thread since its last event, bookkeeping aside. Each includes the ones
+// before it.
+enum class Novelty : uint8_t { kNothing, kThread, kProcess, kImage };
+
 // An event together with the state that it met: all that a field can read. It holds until the
 // next event.
 struct Observation {
@@ -25,6 +29,8 @@ struct Observation {
   PathForm path_form = PathForm::kSpelled;
   const GivenFields* given = nullptr;  // values that a JSON event or a rule test spelled out
   Arena* arena = nullptr;              // never null; holds computed values
+  int64_t session_start_ns = 0;
+  Novelty novelty = Novelty::kNothing;
 };
 
 class ObservationSink {

@@ -31,6 +31,8 @@ struct Thread {
 };
 
 struct Process {
+  ~Process();  // frees a chain of ancestors without recursion
+
   uint32_t pid = 0;
   ProcessInfo info;
   Thread main_thread;

@@ -7,7 +7,8 @@
 
 namespace saker {
 
-// Keeps each session's process tree and names, as a function of the event stream alone.
+// Keeps each session's process tree and names, as a function of the event stream alone. An event
+// of a session that never started gets an empty one; an event of an unknown process gets none.
 class SessionTracker {
  public:
   SessionTracker();
@@ -20,6 +21,10 @@ class SessionTracker {
   const Observation& observe(const Event& event);
 
   void for_each_process(SessionKey session, const std::function<void(const Process&)>& visit) const;
+
+  // Null when unknown. A thread without a state of its own gives its process's main thread.
+  const Session* find_session(SessionKey session) const;
+  const Thread* find_thread(SessionKey session, uint32_t pid, uint32_t tid) const;
 
  private:
   struct State;

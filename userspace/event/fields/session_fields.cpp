@@ -1,0 +1,71 @@
+// session.*, and what Saker's own events say about the record.
+
+#include "event/fields/rows.h"
+#include "event/isolation_names.h"
+
+namespace saker::fields {
+namespace {
+
+Value recorded_types(Seen seen, Argument /*argument*/) {
+  const std::vector<EventType>& types = seen.session->header().recorded_types;
+  const std::span<Value> names = seen.arena->allocate<Value>(types.size());
+  size_t count = 0;
+  for (const EventType type : types) {
+    if (!describe(type).name.empty()) names[count++] = describe(type).name;
+  }
+  return count == 0 ? Value() : Value(list_of(names.first(count)));
+}
+
+Value call_count(Seen seen, Argument argument) {
+  if (seen.event->type != EventType::kSyscallCounts) return {};
+  uint64_t total = 0;
+  for (const SyscallCount& calls : seen.event->counts) {
+    if (argument.key.empty() || describe(calls.type).name == argument.key) total += calls.count;
+  }
+  return integer(total);
+}
+
+constexpr Field kFields[] = {
+    row("session.id", kText, "The session's id.",
+        [](const SessionHeader& header) { return unless_empty(header.id); }),
+    row("session.name", kText, "The name that it was given.",
+        [](const SessionHeader& header) { return unless_empty(header.name); }),
+    row("session.label", kKeyedText, "The value of one of its labels.",
+        [](Seen seen, Argument argument) {
+          const auto& labels = seen.session->header().labels;
+          const auto found = labels.find(argument.key);
+          return found == labels.end() ? Value() : Value(found->second);
+        }),
+    row("session.isolation", kText, "none, container, gvisor or microvm.",
+        [](const SessionHeader& header) -> Value {
+          const auto index = static_cast<size_t>(header.isolation);
+          return index < kIsolationNames.size() ? kIsolationNames[index] : kUnknownText;
+        }),
+    row("session.step", kInteger,
+        "The number of the tool call. Each direct child of the session's first process starts a "
+        "step, which its descendants share; the first process itself is in step 0.",
+        [](const Process& process) { return integer(process.step); }),
+    row("session.command", kTextList, "The command that the session was started with.",
+        [](Seen seen) {
+          const std::vector<std::string>& command = seen.session->header().command;
+          return command.empty() ? Value() : Value(list_of(*seen.arena, command));
+        }),
+    row("session.workspace", kText, "The directory that the session was given to work in.",
+        [](const SessionHeader& header) { return unless_empty(header.workspace); }),
+    row("session.recorded_types", kTextList,
+        "The event types that are recorded; other calls are only counted.", recorded_types),
+    row("loss.count", kInteger, "On loss, how many events were lost since the last such event.",
+        [](const Event& event) {
+          return event.type == EventType::kLoss ? Value(event.args[0]) : Value();
+        }),
+    row("syscall.count", {FieldType::kInteger, FieldShape::kSingle, ArgumentUse::kOptionalKey},
+        "On syscall_counts, the calls made since the last such event, recorded or not; with a "
+        "name, only that call.",
+        call_count),
+};
+
+}  // namespace
+
+std::span<const Field> session_fields() { return kFields; }
+
+}  // namespace saker::fields

@@ -1,0 +1,73 @@
+#include "sessions/interpreters.h"
+
+#include "event/arena_text.h"
+
+namespace saker {
+namespace {
+
+// Each list is separated by spaces.
+struct Interpreter {
+  std::string_view names;           // without a version
+  std::string_view inline_letters;  // short options after which no script follows
+  std::string_view value_letters;   // short options that take a value
+  std::string_view value_options;   // long ones that do
+  std::string_view subcommands;     // words that may come before the script
+};
+
+constexpr Interpreter kInterpreters[] = {
+    {"sh ash bash dash ksh mksh zsh csh tcsh fish", "cs", "oO", "--rcfile --init-file", ""},
+    {"python pypy", "cm", "WX", "", ""},
+    {"perl", "eE", "IMm", "", ""},
+    {"ruby", "e", "Ir", "", ""},
+    {"node nodejs", "ep", "r", "--require --import --loader", ""},
+    {"deno bun", "e", "", "", "run"},
+    {"php", "r", "cd", "", ""},
+    {"lua luajit", "e", "l", "", ""},
+    {"tclsh Rscript pwsh java", "", "", "-cp -classpath", ""},
+    {"ld-linux-x86-64.so ld-linux-aarch64.so ld-linux.so", "", "", "--library-path --preload", ""},
+};
+
+bool lists(std::string_view list, std::string_view word) {
+  while (!list.empty()) {
+    if (take_until(list, ' ') == word) return true;
+  }
+  return false;
+}
+
+const Interpreter* find_interpreter(std::string_view path) {
+  std::string_view name = filename_of(path);
+  name = name.substr(0, name.find_last_not_of("0123456789.") + 1);
+  for (const Interpreter& interpreter : kInterpreters) {
+    if (lists(interpreter.names, name)) return &interpreter;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+std::string_view script_argument(std::string_view executable, std::string_view arguments) {
+  std::string_view program = take_until(arguments, '\0');
+  if (filename_of(executable) != "busybox") {
+    program = executable;
+  } else if (filename_of(program) == "busybox") {
+    program = take_until(arguments, '\0');
+  }
+  const Interpreter* const interpreter = find_interpreter(program);
+  while (interpreter != nullptr && !arguments.empty()) {
+    const std::string_view word = take_until(arguments, '\0');
+    if (word == "-") break;
+    if (word == "--") return take_until(arguments, '\0');
+    if (lists(interpreter->value_options, word)) {
+      take_until(arguments, '\0');
+    } else if (!word.starts_with('-')) {
+      if (!lists(interpreter->subcommands, word)) return word;
+    } else if (!word.starts_with("--")) {
+      const size_t value_at = word.find_first_of(interpreter->value_letters);
+      if (word.find_first_of(interpreter->inline_letters) < value_at) break;
+      if (value_at == word.size() - 1) take_until(arguments, '\0');
+    }
+  }
+  return {};
+}
+
+}  // namespace saker

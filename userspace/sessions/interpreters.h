@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string_view>
+
+namespace saker {
+
+// The argument that names the script, when `executable` is a well-known interpreter that was given
+// one. Otherwise empty. `arguments` is as in ImageInfo.
+std::string_view script_argument(std::string_view executable, std::string_view arguments);
+
+}  // namespace saker

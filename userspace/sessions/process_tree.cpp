@@ -1,0 +1,219 @@
+#include "sessions/process_tree.h"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+namespace saker {
+namespace {
+
+size_t bytes_of(const Image& image) {
+  return sizeof(Image) + image.path.size() + image.arguments.size() + image.environment.size();
+}
+
+void assign(Thread& thread, const ThreadInfo& info) {
+  thread.name = info.name;
+  thread.cwd = info.cwd;
+  thread.cwd_is_outside_root = info.cwd_is_outside_root;
+  thread.vtid = info.vtid;
+  thread.credentials = info.credentials;
+  thread.job = info.job;
+}
+
+// Points each dead ancestor at the nearest living one, or else at the oldest.
+void skip_dead_ancestors(const Process& process) {
+  std::shared_ptr<Process> kept = process.parent;
+  while (kept && kept->has_exited && kept->parent) kept = kept->parent;
+  for (std::shared_ptr<Process> dead = process.parent; dead != kept;) {
+    dead = std::exchange(dead->parent, kept);
+  }
+}
+
+using CutImages = absl::flat_hash_map<std::shared_ptr<const Image>, std::shared_ptr<const Image>>;
+
+void cut_image(Process& process, CutImages& done) {
+  constexpr size_t kBytes = ProcessTree::kCutImageBytes;
+  const std::shared_ptr<const Image> image = process.image;
+  if (!image || std::max(image->arguments.size(), image->environment.size()) <= kBytes) return;
+  std::shared_ptr<const Image>& cut = done[image];
+  if (!cut) {
+    Image copy = *image;
+    for (std::string* text : {&copy.arguments, &copy.environment}) {
+      text->resize(std::min(text->size(), kBytes));
+      text->shrink_to_fit();
+    }
+    cut = std::make_shared<const Image>(std::move(copy));
+  }
+  process.image = cut;
+}
+
+}  // namespace
+
+void ProcessTree::apply(const Event& event, bool code_written, Observation& observation) {
+  if (bytes_since_measured_ > kMaxBytes / 2) shrink_if_over_budget();
+  Entry* entry = find(event.pid);
+  if (event.process != nullptr &&
+      (entry == nullptr || is_fork(event.type) ||
+       entry->process->info.start_boot_ns != event.process->start_boot_ns)) {
+    entry = &add_process(event);
+  }
+  if (entry == nullptr) return;
+  entry->last_seen = ++clock_;
+  if (event.image != nullptr) set_image(*entry, *event.image, code_written);
+  if (event.type == EventType::kExecve && event.image != nullptr) {
+    thread_count_ -= std::exchange(entry->threads, {}).size();
+  }
+  if (event.thread != nullptr) set_thread(*entry, event);
+
+  observation.process = entry->process.get();
+  observation.thread = &entry->process->main_thread;
+  Novelty* novelty = &entry->novelty;
+  if (const auto sibling = entry->threads.find(event.tid); sibling != entry->threads.end()) {
+    observation.thread = &sibling->second.thread;
+    novelty = &sibling->second.novelty;
+  }
+  observation.novelty = *novelty;
+  if (event.type != EventType::kProcInfo) *novelty = Novelty::kNothing;
+}
+
+void ProcessTree::remove_process(uint32_t pid) {
+  const auto found = living_.find(pid);
+  if (found == living_.end()) return;
+  Process& process = *found->second.process;
+  process.has_exited = true;
+  if (found->second.depth > kMaxDeadDepth && process.parent && process.parent->has_exited) {
+    process.parent = std::shared_ptr(process.parent->parent);
+  }
+  thread_count_ -= found->second.threads.size();
+  living_.erase(found);
+  constexpr size_t kSmallCapacity = 256;
+  if (living_.capacity() > kSmallCapacity && living_.size() < living_.capacity() / 8) {
+    living_.rehash(0);
+  }
+}
+
+void ProcessTree::remove_thread(uint32_t pid, uint32_t tid) {
+  if (Entry* entry = find(pid)) thread_count_ -= entry->threads.erase(tid);
+}
+
+const Process* ProcessTree::find_process(uint32_t pid) const {
+  const auto found = living_.find(pid);
+  return found == living_.end() ? nullptr : found->second.process.get();
+}
+
+const Thread* ProcessTree::find_thread(uint32_t pid, uint32_t tid) const {
+  const auto found = living_.find(pid);
+  if (found == living_.end()) return nullptr;
+  const Entry& entry = found->second;
+  const auto sibling = entry.threads.find(tid);
+  return sibling == entry.threads.end() ? &entry.process->main_thread : &sibling->second.thread;
+}
+
+void ProcessTree::for_each(const std::function<void(const Process&)>& visit) const {
+  for (const auto& [pid, entry] : living_) visit(*entry.process);
+}
+
+ProcessTree::Entry* ProcessTree::find(uint32_t pid) {
+  const auto found = living_.find(pid);
+  return found == living_.end() ? nullptr : &found->second;
+}
+
+ProcessTree::Entry& ProcessTree::add_process(const Event& event) {
+  remove_process(event.pid);
+  if (living_.size() >= kMaxProcesses) forget_silent_processes();
+  Entry entry{.process = std::make_shared<Process>(),
+              .novelty = Novelty::kProcess,
+              .is_agent = !std::exchange(has_agent_, true)};
+  Process& process = *entry.process;
+  process.pid = event.pid;
+  process.info = *event.process;
+  const auto older = [&](uint32_t pid) {
+    // A process that started later only holds the pid of a relative whose exit was lost.
+    const Entry* const found = find(pid);
+    const bool is_older =
+        found != nullptr && found->process->info.start_boot_ns <= process.info.start_boot_ns;
+    return is_older ? found : nullptr;
+  };
+  const Entry* const creator = older(process.info.creator_pid);
+  // With CLONE_PARENT, the first process can make one whose parent is outside the session.
+  const Entry* parent = older(process.info.parent_pid);
+  if (parent == nullptr) parent = creator;
+  if (parent != nullptr) {
+    const Entry& origin = creator != nullptr ? *creator : *parent;
+    process.parent = parent->process;
+    process.image = origin.process->image;
+    process.main_thread = origin.process->main_thread;
+    process.step = origin.is_agent ? ++steps_ : origin.process->step;
+    entry.depth = parent->depth + 1;
+  }
+  bytes_since_measured_ += sizeof(Process);
+  return living_[event.pid] = std::move(entry);
+}
+
+void ProcessTree::set_image(Entry& entry, const ImageInfo& info, bool code_written) {
+  entry.process->image = std::make_shared<const Image>(Image{
+      .path = std::string(info.path),
+      .arguments = std::string(info.arguments),
+      .environment = std::string(info.environment),
+      .arguments_bytes = info.arguments_bytes,
+      .environment_bytes = info.environment_bytes,
+      .sha256 = std::string(info.sha256),
+      .file = info.file,
+      .code_written = code_written,
+  });
+  entry.novelty = Novelty::kImage;
+  bytes_since_measured_ += bytes_of(*entry.process->image);
+}
+
+void ProcessTree::set_thread(Entry& entry, const Event& event) {
+  const bool is_main = event.tid == event.pid;
+  if (is_main || entry.process->main_thread.name.empty()) {
+    assign(entry.process->main_thread, *event.thread);
+    entry.novelty = std::max(entry.novelty, Novelty::kThread);
+    bytes_since_measured_ += event.thread->cwd.size();
+  }
+  if (is_main || (thread_count_ >= kMaxThreads && !entry.threads.contains(event.tid))) return;
+  const auto [sibling, is_new] = entry.threads.try_emplace(event.tid);
+  if (is_new) ++thread_count_;
+  assign(sibling->second.thread, *event.thread);
+  sibling->second.novelty = std::max(entry.novelty, Novelty::kThread);
+}
+
+void ProcessTree::forget_silent_processes() {
+  std::vector<std::pair<uint64_t, uint32_t>> by_silence;
+  by_silence.reserve(living_.size());
+  for (const auto& [pid, entry] : living_) by_silence.emplace_back(entry.last_seen, pid);
+  std::ranges::sort(by_silence);
+  by_silence.resize(by_silence.size() / 4);
+  for (const auto& [last_seen, pid] : by_silence) remove_process(pid);
+}
+
+size_t ProcessTree::measure_bytes() const {
+  absl::flat_hash_set<const void*> counted;
+  size_t bytes = 0;
+  for (const auto& [pid, entry] : living_) {
+    for (const Process* process = entry.process.get();
+         process != nullptr && counted.insert(process).second; process = process->parent.get()) {
+      bytes += sizeof(Process) + process->main_thread.cwd.size();
+      const Image* const image = process->image.get();
+      if (image != nullptr && counted.insert(image).second) bytes += bytes_of(*image);
+    }
+  }
+  return bytes;
+}
+
+void ProcessTree::shrink_if_over_budget() {
+  bytes_since_measured_ = 0;
+  if (measure_bytes() <= kMaxBytes) return;
+  for (const auto& [pid, entry] : living_) skip_dead_ancestors(*entry.process);
+  if (measure_bytes() <= kMaxBytes) return;
+  CutImages done;
+  for (const auto& [pid, entry] : living_) {
+    cut_image(*entry.process, done);
+    if (entry.process->parent) cut_image(*entry.process->parent, done);
+  }
+}
+
+}  // namespace saker
