@@ -86,10 +86,12 @@ enum class EventType : uint16_t {
   kRenameat2 = 316,
   kMemfdCreate = 319,
   kExecveat = 322,
+  kIoUringEnter = 426,
   kClone3 = 435,
   kOpenat2 = 437,
   kFchmodat2 = 452,
   kUmount = 560,
+  kUnknownSyscall = 575,  // a number that this release has no name for
 
   // The last thread of a process ended. args: 0 wait status, 1 exit code, 2 signal, 3 core dumped.
   kProcExit = 600,

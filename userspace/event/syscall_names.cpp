@@ -79,6 +79,7 @@ std::string_view syscall_name(size_t number) {
   if (number >= kFirstSharedSyscall && number < kFirstSharedSyscall + std::size(kSharedCalls)) {
     return kSharedCalls[number - kFirstSharedSyscall];
   }
+  if (number == index_of(EventType::kUnknownSyscall)) return "unknown";
   return number == index_of(EventType::kUmount) ? "umount" : "";  // only 32-bit x86 has it
 }
 

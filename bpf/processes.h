@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// The life of a process: its creation, execs, moves between cgroups, and end.
+#pragma once
+
+#include "registers.h"
+#include "tasks.h"
+
+enum { LIFECYCLE = PLAN_RESERVED };
+
+static long walk_cgroup(__u32 step, struct loop_context* context) {
+  struct record* record = context->record;
+  struct cgroup* cgroup = (struct cgroup*)record->walk.dentry;
+  const __u64 parent = (__u64)BPF_CORE_READ(cgroup, self.parent);
+  if (!parent) return end_walk(&record->walk, 0);
+  const char* name = BPF_CORE_READ(cgroup, kn, name);
+  // Only its length is wanted, and the call's part of the record is free.
+  const long with_nul = bpf_probe_read_kernel_str(&record->call, NAME_BYTES + 1, name);
+  record->walk.dentry = parent;
+  return append_name(record, name, with_nul - 1) ? LOOP_ON : LOOP_STOP;
+}
+
+// Reports a member that is now in `cgroup`, if that is outside its session.
+INLINE void check_cgroup(struct record* record, struct member* member, struct task_struct* task,
+                         struct session_state* session, __u64 cgroup) {
+  if ((__u32)session_of_cgroup(cgroup) == member->session) return;
+  begin_record(record, member, task, WIRE_CGROUP_MOVE);
+  record->walk = (struct walk){.dentry = cgroup, .flags = SECTION_CUT};
+  struct loop_context context = {record};
+  bpf_loop(WALK_STEPS, walk_cgroup, &context, 0);
+  end_section(record, SECTION_CGROUP, record->walk.size, record->walk.flags);
+  if (!send_record(record, LIFECYCLE | PLAN_WAKES)) count_lost(session);
+}
+
+// Unlike sched_process_fork, this also sees the threads that io_uring starts.
+SEC("tp_btf/task_newtask")
+int on_new_task(__u64* context) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  struct session_state* session;
+  struct member* creator = find_member(task, &session);
+  if (!creator) return 0;
+  struct task_struct* child = (struct task_struct*)context[0];
+  const __u64 clone_flags = context[1];
+  struct member* member = add_member(child, session);
+  struct record* record = record_for(FOR_NEW_TASK);
+  if (!member || !record) return 0;
+  if (clone_flags & CLONE_THREAD) {
+    // Its marks are zero, so it is described before its first event.
+    member->needs_introduction = creator->needs_introduction;
+    return 0;
+  }
+
+  const bool creator_is_known = refresh_thread(record, creator, LIFECYCLE);
+  const struct syscall_plan* plan = current_plan(task);
+  const __u64 address = as_scalar(record, child);
+  update_marks(&member->marks, child);
+  begin_record(record, member, child, plan->action == PLAN_FORK ? plan->type : WIRE_CLONE);
+  record->header.flags = WIRE_HAS_RESULT | (uses_32_bit_numbers(task) ? WIRE_32_BIT : 0);
+  record->header.args[0] = clone_flags;
+  append_process(record, address, creator->pid);
+  append_thread(record, address);
+  member->needs_introduction = !creator_is_known || !send_record(record, LIFECYCLE);
+  if (member->needs_introduction) count_lost(session);
+
+  const __u64 cgroup = cgroup_of(child);
+  if (cgroup != cgroup_of(task)) check_cgroup(record, member, child, session, cgroup);
+  return 0;
+}
+
+// The new image is in place and has no second thread yet, so its argv is what it will see.
+SEC("tp_btf/sched_process_exec")
+int on_exec(__u64* context) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  struct session_state* session;
+  struct member* member = find_member(task, &session);
+  if (!member) member = join_by_cgroup(task, &session);
+  if (!member || !session) return 0;
+  struct record* record = record_for(FOR_EXEC);
+  if (!record) return 0;
+  struct linux_binprm* program = (struct linux_binprm*)context[2];
+  const __u64 filename = (__u64)BPF_CORE_READ(program, filename);
+
+  member->tid = member->pid;  // a thread that execs takes its leader's place
+  update_marks(&member->marks, task);
+  begin_record(record, member, task, WIRE_EXECVE);
+  record->header.flags = WIRE_HAS_RESULT;
+  append_spelled_path(record, 0, filename, KERNEL_MEMORY, AT_FDCWD);
+  append_process(record, bpf_get_current_task(), 0);
+  append_thread(record, bpf_get_current_task());
+  append_image(record, (__u64)BPF_CORE_READ(program, interp) != filename);
+  member->needs_introduction = !send_with_arguments(record, LIFECYCLE | PLAN_WAKES);
+  if (member->needs_introduction) count_lost(session);
+  return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int on_exit(__u64* context) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  struct session_state* session;
+  struct member* member = find_member(task, &session);
+  if (!member) return 0;
+  struct record* record = record_for(FOR_EXIT);
+  if (!record) return 0;
+  // These calls never return, so the probe on sys_exit cannot count them.
+  const struct syscall_plan* plan = current_plan(task);
+  if (plan->type == WIRE_EXIT || plan->type == WIRE_EXIT_GROUP) count_call(session, plan);
+
+  // Two threads that end together can both find none alive. The reader drops the repeat.
+  if (task->signal->live.counter == 0) {
+    begin_record(record, member, task, WIRE_PROC_EXIT);
+    record->header.args[0] = task->signal->group_exit_code;
+    record->header.args[1] = member->start_boot_ns;
+    if (!send_record(record, LIFECYCLE)) count_lost(session);
+  } else if (member->was_described && member->tid != member->pid) {
+    begin_record(record, member, task, WIRE_THREAD_EXIT);
+    send_record(record, LIFECYCLE);
+  }
+  return 0;
+}
+
+SEC("tp_btf/cgroup_attach_task")
+int on_cgroup_move(__u64* context) {
+  struct task_struct* task = (struct task_struct*)context[2];
+  struct session_state* session;
+  struct member* member = find_member(task, &session);
+  if (!member) return 0;
+  struct cgroup* destination = (struct cgroup*)context[0];
+  struct record* record = record_for(FOR_CGROUP);
+  if (!record || destination->root->hierarchy_id != 0) return 0;  // not cgroup v2
+  check_cgroup(record, member, task, session, as_scalar(record, destination));
+  return 0;
+}

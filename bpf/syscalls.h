@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// Counts every system call of a session as it ends, and records those that have a plan.
+#pragma once
+
+#include "messages.h"
+#include "registers.h"
+#include "tasks.h"
+
+enum { MAX_MESSAGES = 1024 };
+
+INLINE __u64 argument(const struct call* call, __u64 reg) {
+  CLAMP(reg, 5);
+  return call->args[reg];
+}
+
+SUBPROGRAM int append_text_argument(struct record* record, __u64 slot) {
+  if (!record) return 0;
+  const struct call* call = &record->call;
+  CLAMP(slot, 2);
+  const __u64 address = argument(call, call->plan.text_register[slot]);
+  const __u8 base = call->plan.base_register[slot];
+  if (base == REGISTER_NONE) return append_string(record, slot, address, USER_MEMORY);
+  append_spelled_path(record, slot, address, USER_MEMORY,
+                      base == REGISTER_CWD ? AT_FDCWD : (int)argument(call, base));
+  return 0;
+}
+
+INLINE void append_arguments(struct record* record) {
+  const struct call* call = &record->call;
+  struct wire_header* header = &record->header;
+  __builtin_memcpy(header->args, call->args, sizeof(header->args));
+  if (call->plan.flags & PLAN_OPEN_HOW) {
+    bpf_probe_read_user(&header->args[2], 3 * sizeof(__u64), (const void*)call->args[2]);
+  }
+  if (call->plan.flags & PLAN_CLONE_ARGS) {
+    bpf_probe_read_user(&header->args[0], sizeof(__u64), (const void*)call->args[0]);
+  }
+  for (int slot = 0; slot < 3 && call->plan.text_register[slot] != REGISTER_NONE; ++slot) {
+    append_text_argument(record, slot);
+  }
+  if (call->address) append_user_bytes(record, SECTION_ADDRESS, call->address, call->address_size);
+  if (call->data) append_user_bytes(record, SECTION_DATA, call->data, call->data_size);
+}
+
+SUBPROGRAM int send_call(struct record* record, struct member* member) {
+  if (!record || !member) return false;
+  const struct call* call = &record->call;
+  begin_record(record, member, bpf_get_current_task_btf(), call->plan.type);
+  record->header.flags = call->flags;
+  record->header.result = call->result;
+  append_arguments(record);
+  if (call->plan.flags & PLAN_RETURNS_FD && call->result >= 0) {
+    append_descriptor(record, file_of(record, call->result), call->result);
+  } else if (call->plan.subject_register != REGISTER_NONE) {
+    const int number = argument(call, call->plan.subject_register);
+    append_descriptor(record, file_of(record, number), number);
+  }
+  return send_record(record, call->plan.flags);
+}
+
+INLINE bool record_call(struct record* record, struct member* member,
+                        struct session_state* session) {
+  if (refresh_thread(record, member, record->call.plan.flags) && send_call(record, member)) {
+    return true;
+  }
+  count_lost(session);
+  return false;
+}
+
+struct message_context {
+  struct record* record;
+  struct member* member;
+  struct session_state* session;
+};
+
+static long record_message(__u32 index, struct message_context* context) {
+  struct record* record = context->record;
+  locate_message(record, index);
+  if (message_is_news(record, context->member->session) &&
+      record_call(record, context->member, context->session) &&
+      record->call.flags & WIRE_NEW_PEER) {
+    remember_peer(&record->call.peer);
+  }
+  return LOOP_ON;
+}
+
+// Replaces a socketcall with the call that it stands for.
+INLINE void unpack_socketcall(struct call* call) {
+  __u64 index = call->args[0];
+  if (index >= PLAN_SOCKETCALLS) index = 0;
+  CLAMP(index, PLAN_SOCKETCALLS - 1);
+  call->plan = plans[PLANS_SOCKETCALL + index];
+  __u32 words[6] = {0};
+  __u64 size = call->plan.argument_count * sizeof(__u32);
+  CLAMP(size, sizeof(words));
+  bpf_probe_read_user(words, size, (const void*)call->args[1]);
+  for (int i = 0; i < 6; ++i) call->args[i] = words[i];
+}
+
+// Takes the call's plan, and fills in the rest from the registers.
+SUBPROGRAM int read_call(struct record* record, __s64 result) {
+  if (!record) return 0;
+  struct call* call = &record->call;
+  struct task_struct* task = bpf_get_current_task_btf();
+  struct pt_regs* regs = (struct pt_regs*)bpf_task_pt_regs(task);
+  const bool is_32_bit = uses_32_bit_numbers(task);
+  read_arguments(call->args, regs, is_32_bit);
+  call->flags = WIRE_HAS_RESULT;
+  if (is_32_bit || is_x32(regs)) {
+    call->flags |= WIRE_32_BIT;
+    for (int i = 0; i < 6; ++i) call->args[i] = (__u32)call->args[i];
+    if (call->plan.action == PLAN_SOCKETCALL) unpack_socketcall(call);
+    const __u8 low = call->plan.split_register;
+    if (low != REGISTER_NONE) call->args[1] = argument(call, low) | argument(call, low + 1) << 32;
+  }
+  if (call->plan.flags & PLAN_SERVER) call->flags |= WIRE_SERVER;
+  call->result = result;
+  call->data = 0;
+  call->address = call->plan.flags & PLAN_TAKES_ADDRESS ? call->args[1] : 0;
+  call->address_size = call->args[2];
+  return 0;
+}
+
+INLINE bool is_wanted(const struct call* call) {
+  const bool gave_std_stream = (__u64)call->result <= 2;
+  const __u32 command = call->args[1];
+  switch (call->plan.action) {
+    case PLAN_COUNT:
+      return false;
+    case PLAN_EXEC:
+      return call->result < 0;
+    case PLAN_STD_STREAM:
+      return gave_std_stream;
+    case PLAN_FCNTL:
+      return gave_std_stream && (command == F_DUPFD || command == F_DUPFD_CLOEXEC);
+    case PLAN_ACCEPT:
+      return call->result != -EAGAIN;
+    default:
+      return true;
+  }
+}
+
+SUBPROGRAM int handle_call(struct record* record, struct member* member, __s64 result) {
+  if (!record || !member) return 0;
+  struct session_state* session = find_session(member->session);
+  if (!session) return 0;
+  struct call* call = &record->call;
+  read_call(record, result);
+  count_call(session, &call->plan);
+  if (!is_wanted(call)) return 0;
+  if (call->plan.action == PLAN_SEND || call->plan.action == PLAN_RECEIVE) {
+    call->file = file_of(record, call->args[0]);
+    const bool has_many = call->plan.flags & PLAN_MANY_MESSAGES && result > 0;
+    struct message_context context = {record, member, session};
+    bpf_loop(has_many && result <= MAX_MESSAGES ? result : 1, record_message, &context, 0);
+    return 0;
+  }
+  if (call->plan.data_form != DATA_NONE) locate_message(record, 0);
+  record_call(record, member, session);
+  return 0;
+}
+
+SUBPROGRAM int adopt_stray(void) {
+  struct session_state* session;
+  join_by_cgroup(bpf_get_current_task_btf(), &session);
+  return 0;
+}
+
+SEC("tp_btf/sys_exit")
+int on_syscall(__u64* context) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  struct session_state* session;
+  struct member* member = find_member(task, &session);
+  if (!member) return has_strays ? adopt_stray() & 0 : 0;
+  if (session->is_doomed) bpf_send_signal(SIGKILL);
+
+  const struct syscall_plan* plan = plan_for(task, (struct pt_regs*)context[0]);
+  if (plan->action == PLAN_COUNT) {
+    count_call(session, plan);
+    return 0;
+  }
+  const __s64 result = context[1];
+  // Neither is a call's end: the child did not make the call, and the kernel will make it again.
+  if ((plan->action == PLAN_FORK && result == 0) || result == -ERESTARTNOINTR) return 0;
+  struct record* record = record_for(FOR_SYSCALL);
+  if (!record) return 0;
+  record->call.plan = *plan;
+  handle_call(record, member, result);
+  return 0;
+}

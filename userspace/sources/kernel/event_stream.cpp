@@ -1,0 +1,92 @@
+#include "sources/kernel/event_stream.h"
+
+#include <netinet/tcp.h>
+
+#include <algorithm>
+
+#include "bpf/control.h"
+
+namespace saker {
+namespace {
+
+size_t slot_of(SessionKey session) { return static_cast<uint32_t>(session) & SESSION_SLOT_MASK; }
+
+}  // namespace
+
+EventStream::EventStream(size_t max_sessions)
+    : sessions_(max_sessions), uring_([this](const RawRecord& record) { deliver(record); }) {}
+
+void EventStream::open(SessionKey session) { sessions_[slot_of(session)] = {.key = session}; }
+void EventStream::close(SessionKey session) { sessions_[slot_of(session)] = {}; }
+
+EventStream::OpenSession* EventStream::find(SessionKey session) {
+  const size_t slot = slot_of(session);
+  const bool is_open =
+      session != SessionKey{} && slot < sessions_.size() && sessions_[slot].key == session;
+  return is_open ? &sessions_[slot] : nullptr;
+}
+
+void EventStream::emit(Event& event) {
+  OpenSession* const session = find(event.session);
+  if (session == nullptr) return;
+  session->accounts.introduce(event, *this);
+  event.number = ++session->events;
+  event.time_ns = clock_.now_ns();
+  sink_->on_event(event);
+}
+
+void EventStream::report(const std::optional<ClockChange>& change) {
+  if (!change) return;
+  for (const OpenSession& session : sessions_) {
+    add_event({.type = EventType::kClock,
+               .session = session.key,
+               .args = {change->step_ns, change->slept_ns}});
+  }
+}
+
+bool EventStream::is_repeated_exit(const wire_header& header) {
+  const std::pair<uint32_t, uint64_t> process(header.pid, header.args[1]);
+  if (std::ranges::find(recent_exits_, process) != recent_exits_.end()) return true;
+  recent_exits_[exits_++ % recent_exits_.size()] = process;
+  return false;
+}
+
+void EventStream::deliver(const RawRecord& record) {
+  const wire_header& header = record.header;
+  report(clock_.advance(static_cast<int64_t>(header.boot_ns), static_cast<int64_t>(header.tai_ns)));
+  Event& event = decoder_.decode(record, clock_.boot_time_ns());
+  if (header.type == WIRE_DNS_PACKET) {
+    dns_.add(event,
+             {.is_inbound = header.args[0] != 0,
+              .opens_stream = (header.args[2] & TH_SYN) != 0,
+              .sequence = static_cast<uint32_t>(header.args[1])},
+             *this);
+    return;
+  }
+  if (event.image != nullptr) {
+    decoder_.image().sha256 = hashes_.hash(event.pid, *event.image, clock_.boot_ns());
+  }
+  emit(event);
+}
+
+bool EventStream::add_record(const RawRecord& record, std::string_view bytes) {
+  const wire_header& header = record.header;
+  if (header.type == WIRE_URING_RESULT) return uring_.complete(record);
+  if (record.has(SECTION_REQUEST)) {
+    uring_.submit(record, bytes);
+    return true;
+  }
+  if (header.type == WIRE_PROC_EXIT && is_repeated_exit(header)) return true;
+  if (header.type == WIRE_PROC_EXIT || header.type == WIRE_EXECVE) {
+    uring_.release_process(header.session, header.pid);
+  }
+  deliver(record);
+  return true;
+}
+
+void EventStream::catch_up() {
+  report(clock_.catch_up());
+  uring_.release_overdue(clock_.boot_ns());
+}
+
+}  // namespace saker

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "event/event.h"
+#include "sources/kernel/account_names.h"
+#include "sources/kernel/dns_exchanges.h"
+#include "sources/kernel/executable_hashes.h"
+#include "sources/kernel/record_decoder.h"
+#include "sources/kernel/uring_requests.h"
+#include "sources/kernel/wall_clock.h"
+
+namespace saker {
+
+// Makes each session's numbered, timed events from the ring's records, and adds what only user
+// space can know: names, hashes and clock changes.
+class EventStream : private EventSink {
+ public:
+  explicit EventStream(size_t max_sessions);
+
+  // Where the calls below send events.
+  void send_to(EventSink& sink) { sink_ = &sink; }
+
+  void open(SessionKey session);
+  void close(SessionKey session);
+
+  void begin_batch() { clock_.look(); }
+  // Returns false when the record cost its session an event.
+  bool add_record(const RawRecord& record, std::string_view bytes);
+  // Call when the ring is empty.
+  void catch_up();
+  // Sends the session's io_uring requests that still wait for a result.
+  void flush(SessionKey session) { uring_.release_process(static_cast<uint32_t>(session), 0); }
+  bool holds_events() const { return uring_.is_waiting(); }
+
+  // Sends an event from elsewhere, at the stream's present time.
+  void add_event(Event event) { emit(event); }
+
+  int64_t boot_ns() const { return clock_.boot_ns(); }
+
+ private:
+  struct OpenSession {
+    SessionKey key{};
+    uint64_t events = 0;
+    AccountNames accounts;
+  };
+
+  OpenSession* find(SessionKey session);
+  void on_event(const Event& event) override { add_event(event); }
+  void emit(Event& event);
+  void deliver(const RawRecord& record);
+  void report(const std::optional<ClockChange>& change);
+  bool is_repeated_exit(const wire_header& header);
+
+  EventSink* sink_ = nullptr;
+  std::vector<OpenSession> sessions_;  // by slot
+  WallClock clock_;
+  RecordDecoder decoder_;
+  DnsExchanges dns_;
+  UringRequests uring_;
+  ExecutableHashes hashes_;
+  std::array<std::pair<uint32_t, uint64_t>, 64> recent_exits_{};
+  size_t exits_ = 0;
+};
+
+}  // namespace saker
