@@ -80,6 +80,22 @@ INLINE void read_peer_address(struct peer_key* key, const struct call* call) {
   }
 }
 
+// These two copy the key: Linux 6.1 takes no map key from a subprogram's argument.
+SUBPROGRAM int note_new_peer(struct call* call) {
+  if (!call) return false;
+  struct peer_key key = call->peer;
+  if (peer_is_known(&key)) return false;
+  call->flags |= WIRE_NEW_PEER | (serves_peer(&key) ? WIRE_SERVER : 0);
+  return true;
+}
+
+SUBPROGRAM int remember_call_peer(const struct call* call) {
+  if (!call) return 0;
+  const struct peer_key key = call->peer;
+  remember_peer(&key);
+  return 0;
+}
+
 // Decides whether a send or receive is recorded. For a new peer it sets WIRE_NEW_PEER and leaves
 // the key to remember in the call.
 SUBPROGRAM int message_is_news(struct record* record, __u32 session) {
@@ -113,7 +129,5 @@ SUBPROGRAM int message_is_news(struct record* record, __u32 session) {
     __builtin_memcpy(key->ip, ends->remote_address, sizeof(key->ip));
     key->port = ends->remote_port;
   }
-  if (peer_is_known(key)) return false;
-  call->flags |= WIRE_NEW_PEER | (serves_peer(key) ? WIRE_SERVER : 0);
-  return true;
+  return note_new_peer(call);
 }

@@ -75,7 +75,8 @@ SUBPROGRAM int append_path(struct record* record, __u32 kind, __u64 address) {
   walk->dentry = as_scalar(record, FAST_READ(path, dentry));
   walk->mount = as_scalar(record, FAST_READ(path, mnt));
   if (!walk->dentry || !walk->mount) return 0;
-  walk->mount_root = (__u64)FAST_READ((struct vfsmount*)walk->mount, mnt_root);
+  struct vfsmount* mount = (struct vfsmount*)walk->mount;
+  walk->mount_root = (__u64)FAST_READ(mount, mnt_root);
   walk->size = 0;
   walk->flags = SECTION_CUT;  // until the walk finds an end
   struct loop_context context = {record};

@@ -79,7 +79,7 @@ static long record_message(__u32 index, struct message_context* context) {
   if (message_is_news(record, context->member->session) &&
       record_call(record, context->member, context->session) &&
       record->call.flags & WIRE_NEW_PEER) {
-    remember_peer(&record->call.peer);
+    remember_call_peer(&record->call);
   }
   return LOOP_ON;
 }
