@@ -6,6 +6,35 @@
 #include "sys/escape.h"
 
 namespace saker {
+namespace {
+
+// CLI11 splits a word like "[a,b]" that is given to a list. A NUL, which no argument can hold,
+// hides the closing bracket until the word is stored.
+std::vector<std::string> shielded_words_last_first(int argc, char** argv) {
+  std::vector<std::string> words;
+  for (int i = argc - 1; i > 0; --i) {
+    std::string& word = words.emplace_back(argv[i]);
+    if (word.ends_with(']')) word += '\0';
+  }
+  return words;
+}
+
+CLI::callback_t for_each_word(std::function<void(std::string)> store) {
+  return [store = std::move(store)](const CLI::results_t& words) {
+    for (const std::string& word : words) store(word.substr(0, word.find('\0')));
+    return true;
+  };
+}
+
+CLI::callback_t assign_to(std::string& target) {
+  return for_each_word([&target](std::string word) { target = std::move(word); });
+}
+
+CLI::callback_t append_to(std::vector<std::string>& target) {
+  return for_each_word([&target](std::string word) { target.push_back(std::move(word)); });
+}
+
+}  // namespace
 
 struct Command::Program {
   struct Entry {
@@ -14,6 +43,7 @@ struct Command::Program {
     int error_status;
   };
   std::vector<Entry> entries;
+  std::string version;
 };
 
 Command Command::subcommand(const std::string& name, const std::string& summary,
@@ -31,28 +61,25 @@ Command& Command::flag(const std::string& names, bool& target, const std::string
 
 Command& Command::option(const std::string& names, const std::string& value, std::string& target,
                          const std::string& help) {
-  app_->add_option(names, target, help)->type_name(value);
+  app_->add_option(names, assign_to(target), help)->type_name(value);
   return *this;
 }
 
 Command& Command::required_option(const std::string& names, const std::string& value,
                                   std::string& target, const std::string& help) {
-  app_->add_option(names, target, help)->type_name(value)->required();
+  app_->add_option(names, assign_to(target), help)->type_name(value)->required();
   return *this;
 }
 
 Command& Command::repeated_option(const std::string& names, const std::string& value,
                                   std::vector<std::string>& target, const std::string& help) {
-  app_->add_option_function<std::string>(
-          names, [&target](const std::string& word) { target.push_back(word); }, help)
-      ->type_name(value)
-      ->trigger_on_parse();
+  app_->add_option(names, append_to(target), help)->type_name(value)->take_all();
   return *this;
 }
 
 Command& Command::choice(const std::string& names, const std::vector<std::string>& choices,
                          std::string& target, const std::string& help) {
-  app_->add_option(names, target, help)->type_name("")->check(CLI::IsMember(choices));
+  app_->add_option(names, assign_to(target), help)->type_name("")->check(CLI::IsMember(choices));
   return *this;
 }
 
@@ -67,9 +94,7 @@ Command& Command::optional_argument(const std::string& name, std::string& target
 
 Command& Command::arguments(const std::string& name, std::vector<std::string>& target,
                             const std::string& help) {
-  // CLI11 splits a word like "[a,b]" given to a list. One word at a time, each stays whole.
-  repeated_option(name, "", target, help);
-  app_->get_option(name)->expected(0, CLI::detail::expected_max_vector_size);
+  app_->add_option(name, append_to(target), help)->expected(1, -1)->allow_extra_args();
   return *this;
 }
 
@@ -77,6 +102,8 @@ Command& Command::trailing_command(std::vector<std::string>& target, const std::
   app_->positionals_at_end();
   return arguments("COMMAND", target, help);
 }
+
+const std::string& Command::version() const { return program_->version; }
 
 void Command::runs(Body body, int error_status) {
   program_->entries.push_back({app_, std::move(body), error_status});
@@ -86,13 +113,13 @@ int run_program(int argc, char** argv, const std::string& version,
                 const std::function<void(Command&)>& declare) {
   CLI::App app("Watch, stop and record what an AI agent does.", "saker");
   app.set_version_flag("--version", "saker " + version);
-  Command::Program program;
+  Command::Program program{.version = version};
   Command root(app, program);
   declare(root);
 
   std::optional<std::string> usage_error;
   try {
-    app.parse(argc, argv);
+    app.parse(shielded_words_last_first(argc, argv));
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
@@ -108,13 +135,14 @@ int run_program(int argc, char** argv, const std::string& version,
   const auto entry = std::ranges::find(program.entries, chosen, &Command::Program::Entry::app);
   const bool has_body = entry != program.entries.end();
   if (!has_body && !usage_error) {
-    fmt::print(stderr, "{}", app.help());
+    std::fputs(app.help().c_str(), stderr);
     return kExitError;
   }
   const Result<int> status =
       usage_error ? fail("{}; see `{} --help`", *usage_error, words) : entry->body();
   if (status) return *status;
-  fmt::print(stderr, "saker: {}\n", for_terminal(status.error().message));
+  // Unlike fmt::print, this does not throw when standard error is closed.
+  std::fputs(fmt::format("saker: {}\n", for_terminal(status.error().message)).c_str(), stderr);
   return has_body ? entry->error_status : kExitError;
 }
 

@@ -47,6 +47,8 @@ class Command {
   // Another program's command line: all from `--`, or from the first word that is not an option.
   Command& trailing_command(std::vector<std::string>& target, const std::string& help);
 
+  const std::string& version() const;  // of the program
+
   // The body's value is the exit status. Its error, like a usage error, is printed as one line and
   // gives `error_status`.
   void runs(Body body, int error_status = kExitError);
