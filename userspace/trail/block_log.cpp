@@ -40,10 +40,7 @@ Result<BlockLog> BlockLog::create(TrailDirectory directory, PrivateKey key) {
   SAKER_LET(segment, log.directory_.create_file(kFirstSegmentFile));
   log.segment_ = std::move(segment);
   if (Result<> started = log.start(); !started) {
-    // Leaves the directory empty, so that it is accepted once the cause is mended.
-    for (const char* name : {kFirstSegmentFile, kCheckpointFile}) {
-      unlinkat(log.directory_.directory().fd(), name, 0);
-    }
+    log.discard();  // so that the directory is accepted once the cause is mended
     return Failure(std::move(started.error()));
   }
   return log;

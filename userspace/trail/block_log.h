@@ -31,6 +31,8 @@ class BlockLog {
   // Writes the last block and the last checkpoint.
   Result<> close();
 
+  void discard() const { directory_.discard(); }
+
   uint64_t blocks() const { return tree_.size(); }
   uint64_t bytes() const { return segment_bytes_ + checkpoint_bytes_; }
 

@@ -1,6 +1,7 @@
 #include "trail/trail_directory.h"
 
 #include <endian.h>
+#include <fcntl.h>
 #include <grp.h>
 #include <pwd.h>
 #include <sys/stat.h>
@@ -74,16 +75,22 @@ Result<> require_empty(const Directory& directory) {
 Result<TrailDirectory> TrailDirectory::claim(const std::string& path, std::optional<uid_t> reader) {
   if (path.empty()) return fail("the trail's path is empty; name a new or empty directory");
   struct stat status{};
-  if (lstat(path.substr(0, path.find_last_not_of('/') + 1).c_str(), &status) == 0 &&
-      S_ISLNK(status.st_mode)) {
+  const bool exists = lstat(path.substr(0, path.find_last_not_of('/') + 1).c_str(), &status) == 0;
+  if (exists && S_ISLNK(status.st_mode)) {
     return fail("{} is a symbolic link; give the trail a real directory", path);
   }
   SAKER_LET(directory, Directory::make(path, 0700));
   SAKER_TRY(require_empty(directory));
   TrailDirectory claimed(std::move(directory));
+  claimed.is_new_ = !exists;
   SAKER_TRY(claimed.take_over(reader));
   SAKER_TRY(require_empty(claimed.directory_));  // its last owner could write until now
   return claimed;
+}
+
+void TrailDirectory::discard() const {
+  for (const char* name : {kFirstSegmentFile, kCheckpointFile}) unlinkat(directory_.fd(), name, 0);
+  if (is_new_) rmdir(directory_.path().c_str());
 }
 
 Result<> TrailDirectory::take_over(std::optional<uid_t> reader) {
@@ -117,6 +124,10 @@ Result<UniqueFd> TrailDirectory::create_file(const std::string& name) const {
   if (restrict_access(file.get(), kFileAccess)) return std::move(file);
   const int code = errno;
   return fail_system(code, "cannot set the permissions of " + directory_.path_of(name));
+}
+
+bool let_user_read(int file_fd, uid_t reader) {
+  return set_reader_acl(file_fd, reader, kFileAccess);
 }
 
 }  // namespace saker

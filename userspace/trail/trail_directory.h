@@ -19,6 +19,9 @@ class TrailDirectory {
   const Directory& directory() const { return directory_; }
   Result<UniqueFd> create_file(const std::string& name) const;
 
+  // Removes the files of a new trail, and the directory if `claim` created it.
+  void discard() const;
+
   // False when the file system has no ACLs and the reader has no group of their own.
   bool admits_reader() const { return admits_reader_; }
 
@@ -31,7 +34,11 @@ class TrailDirectory {
   Directory directory_;
   std::optional<uid_t> acl_reader_;
   std::optional<gid_t> reader_group_;
+  bool is_new_ = false;
   bool admits_reader_ = true;
 };
+
+// Lets one user besides its owner read the file, where the file system has ACLs.
+bool let_user_read(int file_fd, uid_t reader);
 
 }  // namespace saker

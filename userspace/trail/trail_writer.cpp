@@ -77,6 +77,11 @@ class ThreadedTrailWriter final : public TrailWriter {
     return totals_;
   }
 
+  void discard() override {
+    (void)close();
+    log_.discard();
+  }
+
   bool admits_reader() const override { return admits_reader_; }
 
  private:

@@ -43,6 +43,9 @@ class TrailWriter : public EventSink {
   // Writes all that remains and the last checkpoint. A session that has not ended stays unsealed.
   virtual Result<TrailTotals> close() = 0;
 
+  // In place of `close`, when the session never began: removes what `create` made.
+  virtual void discard() = 0;
+
   // False when the file system has no way to let TrailOptions::reader in and keep others out.
   virtual bool admits_reader() const { return true; }
 };
