@@ -1,1 +1,1 @@
-saker_library(enforce saker_event)
+saker_library(enforce saker_kernel_source saker_sessions)

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "sys/cgroup.h"
+#include "sys/handles.h"
+#include "sys/process_handle.h"
+#include "sys/result.h"
+
+namespace saker {
+
+// A new child of our own cgroup that does not outlive us. If we are killed, a guardian process
+// kills what is in it and removes it. If the guardian is killed too, the next `create` does: each
+// such cgroup has a claim file under /run/saker, which its owner and guardian keep locked.
+class GuardedCgroup {
+ public:
+  // It forks, so call it before any thread starts.
+  static Result<std::unique_ptr<GuardedCgroup>> create(const std::string& id);
+
+  GuardedCgroup(const GuardedCgroup&) = delete;
+  GuardedCgroup& operator=(const GuardedCgroup&) = delete;
+  ~GuardedCgroup();
+
+  const Cgroup& cgroup() const { return *cgroup_; }
+
+  // Kills what is left and removes the cgroup. On failure the claim stays, for the next start.
+  Result<> remove();
+
+ private:
+  GuardedCgroup() = default;
+
+  Result<> start_guardian();
+
+  std::string claim_path_;
+  UniqueFd claim_;
+  UniqueFd lifeline_;  // the guardian acts when it closes
+  std::optional<ProcessHandle> guardian_;
+  std::optional<Cgroup> cgroup_;
+};
+
+}  // namespace saker
