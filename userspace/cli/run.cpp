@@ -1,0 +1,106 @@
+#include "pipeline/run/run.h"
+
+#include <bit>
+#include <charconv>
+#include <memory>
+
+#include "cli/commands.h"
+#include "event/time_text.h"
+#include "sys/spawn.h"
+
+namespace saker {
+namespace {
+
+constexpr size_t kMinRingBytes = size_t{1} << 20;
+constexpr size_t kMaxRingBytes = size_t{1} << 30;
+
+// The flags that need parsing, as they were typed.
+struct Words {
+  std::string mode = "enforce";
+  std::string overload = "pause";
+  std::vector<std::string> labels;
+  std::string fail_on;
+  std::string linger;
+  std::string ring_size;
+};
+
+Result<size_t> parse_ring_size(std::string_view text) {
+  uint32_t number = 0;
+  const std::string_view unit(std::from_chars(text.begin(), text.end(), number).ptr, text.end());
+  size_t bytes = unit.empty() ? number : 0;
+  if (unit == "K" || unit == "KiB") bytes = size_t{number} << 10;
+  if (unit == "M" || unit == "MiB") bytes = size_t{number} << 20;
+  if (unit == "G" || unit == "GiB") bytes = size_t{number} << 30;
+  if (std::has_single_bit(bytes) && bytes >= kMinRingBytes && bytes <= kMaxRingBytes) return bytes;
+  return fail("--ring-size is '{}'; give a power of two from 1MiB to 1GiB, such as 16MiB", text);
+}
+
+Result<> add_label(const std::string& label, RunOptions& options) {
+  const size_t equals = label.find('=');
+  if (equals == 0 || equals == std::string::npos) {
+    return fail("--label is '{}'; give KEY=VALUE, such as task=review", label);
+  }
+  options.labels[label.substr(0, equals)] = label.substr(equals + 1);
+  return {};
+}
+
+Result<RunOptions> complete(RunOptions options, const Words& words) {
+  if (options.command.empty()) return fail("no command to run; try `saker run -- COMMAND`");
+  options.mode = words.mode == "audit" ? Mode::kAudit : Mode::kEnforce;
+  options.overload = words.overload == "drop" ? Overload::kDrop : Overload::kPause;
+  for (const std::string& label : words.labels) SAKER_TRY(add_label(label, options));
+  options.fail_on = parse_priority(words.fail_on);
+  if (!words.fail_on.empty() && !options.fail_on) {
+    return fail(
+        "--fail-on is '{}'; give emergency, alert, critical, error, warning, notice, info or debug",
+        words.fail_on);
+  }
+  if (!words.linger.empty()) {
+    const std::optional<int64_t> ns = words.linger == "0" ? 0 : parse_duration(words.linger);
+    if (!ns) return fail("--linger is '{}'; give a duration, such as 500ms or 10s", words.linger);
+    options.linger = std::chrono::nanoseconds(*ns);
+  }
+  if (!words.ring_size.empty()) {
+    SAKER_LET(bytes, parse_ring_size(words.ring_size));
+    options.ring_bytes = bytes;
+  }
+  return options;
+}
+
+}  // namespace
+
+void add_run_command(Command& root) {
+  auto options = std::make_shared<RunOptions>();
+  auto words = std::make_shared<Words>();
+  options->saker_version = root.version();
+  root.subcommand("run", "Run a command, watch all that it starts, and leave a signed trail",
+                  "sudo saker run --fail-on critical -- make test")
+      .repeated_option("-r,--rules", "RULES", options->rule_paths,
+                       "A rule file or directory, used instead of the shipped rules")
+      .choice("--mode", {"enforce", "audit"}, words->mode,
+              "Take the rules' actions (the default), or only report them")
+      .option("--workspace", "DIR", options->workspace,
+              "The agent's project (default: the current directory)")
+      .option("--trail", "DIR", options->trail_directory,
+              "Where to write the trail (default: under the state directory)")
+      .option("--alerts", "FILE", options->alerts_file, "Append each finding as a line of JSON")
+      .option("--key", "FILE", options->key_file, "The signing key (default: this host's)")
+      .option("--name", "NAME", options->name, "The session's name (default: the command's)")
+      .repeated_option("--label", "K=V", words->labels, "A label for the session")
+      .option("--user", "USER", options->user, "Run as this user (default: whoever ran sudo)")
+      .option("--fail-on", "PRIORITY", words->fail_on,
+              "Exit with 123 after a finding this severe or more")
+      .choice("--overload", {"pause", "drop"}, words->overload,
+              "When events outrun Saker, pause the session (the default) or count the loss")
+      .option("--linger", "DURATION", words->linger,
+              "How long descendants may outlive the command (default: 2s)")
+      .option("--ring-size", "SIZE", words->ring_size,
+              "The kernel's event buffer, such as 16MiB (default: by the number of CPUs)")
+      .flag("-q,--quiet", options->is_quiet, "Print no findings and no summary")
+      .trailing_command(options->command, "The command and its arguments")
+      .runs([options,
+             words]() -> Result<int> { return complete(*options, *words).and_then(run_watched); },
+            kExitOwnFailure);
+}
+
+}  // namespace saker

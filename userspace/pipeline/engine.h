@@ -1,0 +1,49 @@
+#pragma once
+
+#include <vector>
+
+#include "detect/rule_set.h"
+#include "enforce/responder.h"
+#include "event/event.h"
+#include "event/finding.h"
+#include "event/observation.h"
+#include "sessions/session_tracker.h"
+#include "trail/trail_writer.h"
+
+namespace saker {
+
+// Hears of each event, and then of its findings.
+class EngineListener : public ObservationSink {
+ public:
+  virtual void on_finding(const Finding& finding) = 0;
+};
+
+// Takes events from any source, of any number of sessions, through the process tree and the rules
+// to responses, the trail and a listener. One thread uses it.
+class Engine : public EventSink {
+ public:
+  Engine(RuleSet& rules, TrailWriter& trail, EngineListener& listener)
+      : rules_(rules), trail_(trail), listener_(listener) {}
+
+  // Without one, as in audit mode, nothing is done and findings give `would_action`.
+  void set_responder(Responder* responder) { responder_ = responder; }
+
+  void on_event(const Event& event) override;
+
+  // Call several times a second. It reports a failure to write the trail.
+  Result<> tick() { return trail_.tick(); }
+
+  const SessionTracker& tracker() const { return tracker_; }
+
+ private:
+  void respond(Finding& finding, const Observation& cause);
+
+  RuleSet& rules_;
+  TrailWriter& trail_;
+  EngineListener& listener_;
+  Responder* responder_ = nullptr;
+  SessionTracker tracker_;
+  std::vector<Finding> findings_;
+};
+
+}  // namespace saker

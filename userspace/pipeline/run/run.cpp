@@ -1,0 +1,213 @@
+#include "pipeline/run/run.h"
+
+#include <csignal>
+#include <cstdlib>
+#include <future>
+
+#include "detect/rule_set.h"
+#include "enforce/guarded_cgroup.h"
+#include "pipeline/engine.h"
+#include "pipeline/run/alerts_file.h"
+#include "pipeline/run/reporter.h"
+#include "pipeline/run/session_description.h"
+#include "pipeline/run/supervisor.h"
+#include "sources/kernel/kernel_source.h"
+#include "sys/spawn.h"
+#include "trail/host_key.h"
+#include "trail/state_directory.h"
+#include "trail/trail_writer.h"
+
+namespace saker {
+namespace {
+
+constexpr std::chrono::seconds kConsolePatience{2};
+
+struct Ending {
+  int status = 0;
+  bool was_ctrl_c = false;
+};
+
+// One run, from its first check to its summary. Each step of the start fills in the members that
+// later ones use, and whatever has been set up is undone when the object dies.
+class Run {
+ public:
+  explicit Run(const RunOptions& options)
+      : options_(options), inheritance_(Inheritance::capture()) {}
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+
+  ~Run() {
+    if (trail_ && !has_begun_) trail_->discard();
+    if (reporter_) reporter_->flush(kConsolePatience);
+  }
+
+  Result<Ending> perform() {
+    SAKER_TRY(choose_user());
+    SAKER_TRY(load_rules());
+    SAKER_TRY(take_signals());
+    SAKER_TRY(create_cgroup());
+    SAKER_TRY(load_probes_and_key());
+    SAKER_TRY(open_outputs());
+    if (const int signal = signal_that_cancels(); signal != 0) {
+      return Ending{.status = kExitSignalBase + signal};
+    }
+    return watch();
+  }
+
+ private:
+  Result<> choose_user() {
+    if (getuid() != 0 || geteuid() != 0) {
+      return fail(
+          "`saker run` needs root to load its probes; use sudo, and the command will "
+          "still run as you");
+    }
+    SAKER_LET(invoker, invoking_account());
+    if (invoker) reader_ = invoker->uid;
+    launch_ = {
+        .command = options_.command, .environment = current_environment(), .account = invoker};
+    if (!options_.user.empty()) {
+      SAKER_LET(account, find_account(options_.user));
+      launch_.account = account;
+    }
+    if (launch_.account)
+      launch_.environment = environment_for(*launch_.account, launch_.environment);
+    SAKER_LET(header, describe_session(options_, launch_.account));
+    header_ = std::move(header);
+    return {};
+  }
+
+  Result<> load_rules() {
+    SAKER_LET(rules, RuleSet::load(options_.rule_paths));
+    rules_ = std::move(rules);
+    header_.rules_sha256 = rules_->sha256();
+    return {};
+  }
+
+  // From here on there are things to undo, so no signal may end us unseen.
+  Result<> take_signals() {
+    SAKER_LET(signals, SignalQueue::open());
+    signals_ = std::move(signals);
+    return {};
+  }
+
+  Result<> create_cgroup() {
+    SAKER_LET(cgroup, GuardedCgroup::create(header_.id));
+    cgroup_ = std::move(cgroup);
+    return {};
+  }
+
+  Result<> load_probes_and_key() {
+    // OpenSSL is slow the first time, so the key is tried while the probes load.
+    std::future<Result<PrivateKey>> key = std::async(std::launch::async, [this] {
+      return options_.key_file.empty() ? host_key() : read_private_key(options_.key_file);
+    });
+    SAKER_LET(source, KernelSource::start({.named_types = rules_->named_types(),
+                                           .stream_data = rules_->reads_data(),
+                                           .ring_bytes = options_.ring_bytes}));
+    source_ = std::move(source);
+    SAKER_TRY(key.get());
+    return {};
+  }
+
+  Result<> open_outputs() {
+    trail_directory_ = options_.trail_directory.empty() ? default_trail_directory(header_.id)
+                                                        : options_.trail_directory;
+    SAKER_LET(trail, TrailWriter::create({.directory = trail_directory_,
+                                          .key_file = options_.key_file,
+                                          .reader = reader_}));
+    trail_ = std::move(trail);
+    SAKER_LET(alerts, options_.alerts_file.empty()
+                          ? UniqueFd()
+                          : open_alerts_file(options_.alerts_file, reader_, inheritance_));
+    reporter_.emplace(options_, std::move(alerts));
+    for (const std::string& warning : rules_->warnings()) reporter_->note(warning);
+    if (!trail_->admits_reader()) {
+      reporter_->note("only root can read this trail, because its file system has no ACLs");
+    }
+    return {};
+  }
+
+  // A signal that came during the start was meant for a command that does not exist yet.
+  int signal_that_cancels() const {
+    if (take_pending(SIGTSTP) && !inheritance_.ignores(SIGTSTP)) suffer(SIGTSTP);
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
+      if (take_pending(signal) && !inheritance_.ignores(signal)) return signal;
+    }
+    return 0;
+  }
+
+  Result<Ending> watch() {
+    const Cgroup& cgroup = cgroup_->cgroup();
+    Engine engine(*rules_, *trail_, *reporter_);
+    SAKER_LET(session, source_->open_session(cgroup.fd(), header_, engine));
+    Supervisor supervisor({.options = options_,
+                           .inheritance = inheritance_,
+                           .signals = *signals_,
+                           .cgroup = cgroup,
+                           .source = *source_,
+                           .session = session,
+                           .engine = engine,
+                           .reporter = *reporter_});
+    SAKER_LET(child, Child::spawn(launch_, cgroup, inheritance_));
+    const RunSummary summary = supervisor.watch(child.pid());
+    source_->close_session(session, summary.exit_status, static_cast<int>(summary.leftovers_killed),
+                           engine);
+    if (const auto failure = child.start_failure(); failure && reporter_->tally().processes == 0) {
+      reporter_->insist(failure->message);
+      return Ending{.status = summary.exit_status};
+    }
+    has_begun_ = true;
+    const int status = finish(summary);
+    return Ending{.status = status,
+                  .was_ctrl_c = supervisor.saw_ctrl_c() && summary.fatal_signal == SIGINT &&
+                                status == summary.exit_status};
+  }
+
+  int finish(RunSummary summary) {
+    const Result<> closed = trail_->close().map([](const TrailTotals&) {});
+    bool has_failed = false;
+    for (const Result<>& step : {closed, reporter_->finish_alerts(), cgroup_->remove()}) {
+      if (!step) reporter_->insist(step.error().message);
+      has_failed = has_failed || !step;
+    }
+    summary.session_id = header_.id;
+    summary.is_audit = options_.mode == Mode::kAudit;
+    summary.trail_directory = trail_directory_;
+    // The reader's shell may not have the SAKER_STATE_DIR that sudo gave us.
+    const bool id_suffices =
+        options_.trail_directory.empty() && std::getenv("SAKER_STATE_DIR") == nullptr;
+    summary.trail_argument = id_suffices ? header_.id : trail_directory_;
+    reporter_->print_summary(summary);
+
+    if (has_failed) return kExitOwnFailure;
+    const bool reached =
+        options_.fail_on && reporter_->tally().findings_from(*options_.fail_on) > 0;
+    return reached ? kExitFindings : summary.exit_status;
+  }
+
+  const RunOptions& options_;
+  Inheritance inheritance_;
+  std::optional<uid_t> reader_;
+  Launch launch_;
+  SessionHeader header_;
+  std::unique_ptr<RuleSet> rules_;
+  std::optional<SignalQueue> signals_;
+  std::unique_ptr<GuardedCgroup> cgroup_;
+  std::unique_ptr<KernelSource> source_;
+  std::string trail_directory_;
+  std::unique_ptr<TrailWriter> trail_;
+  std::optional<Reporter> reporter_;
+  bool has_begun_ = false;
+};
+
+}  // namespace
+
+Result<int> run_watched(const RunOptions& options) {
+  SAKER_LET(ending, Run(options).perform());
+  // A shell leaves its loop only for a child that died of SIGINT, and then shows 130 all the same.
+  // When we lead the terminal's session, there is no such shell.
+  if (ending.was_ctrl_c && getsid(0) != getpid()) suffer(SIGINT);
+  return ending.status;
+}
+
+}  // namespace saker
