@@ -1,1 +1,2 @@
 saker_tests(run kernel saker_pipeline)
+saker_tests(trail kernel saker_trail)
