@@ -1,4 +1,4 @@
-saker_tests(sys unit saker_sys)
+saker_tests(sys unit saker_sys nlohmann_json::nlohmann_json)
 saker_tests(event unit saker_event)
 saker_tests(sessions unit saker_sessions)
 saker_tests(detect unit saker_detect)
