@@ -6,6 +6,7 @@
 namespace saker {
 
 void add_key_command(Command& root);
+void add_rules_command(Command& root);
 void add_trail_command(Command& root);
 void add_verify_command(Command& root);
 

@@ -10,22 +10,39 @@
 
 namespace saker {
 
+enum class RuleMatching : uint8_t { kAll, kFirst };
+enum class PathMatching : uint8_t { kSpelled, kBoth };
+
+struct RuleOptions {
+  RuleMatching matching = RuleMatching::kAll;   // the setting `rule_matching`
+  PathMatching paths = PathMatching::kSpelled;  // `rule_paths`: for rules without their own `paths`
+};
+
 // Rules, loaded and compiled, with the state of their sequences and thresholds. One thread uses it.
 class RuleSet {
  public:
   // Loads files and directories in order; with none, the shipped rules. The error is one line: the
   // first problem with its file, line and column, and the command that lists them all.
-  static Result<std::unique_ptr<RuleSet>> load(const std::vector<std::string>& paths);
+  static Result<std::unique_ptr<RuleSet>> load(const std::vector<std::string>& paths,
+                                               const RuleOptions& options = {});
   virtual ~RuleSet() = default;
 
   // Appends a finding for each rule that fires. Its `action` is the one that the rule asks for.
-  // Nothing is allocated while no rule fires.
+  // The first event of a type and a window's growth allocate; otherwise only a finding does.
   virtual void evaluate(const Observation& observation, std::vector<Finding>& findings) = 0;
+
+  // The parts of a rule's condition that decide it for this event, with their values, as indented
+  // lines. The workload's bytes are not escaped. It is slow, and leaves windows as they are.
+  virtual std::vector<std::string> explain(std::string_view rule,
+                                           const Observation& observation) const = 0;
 
   virtual size_t enabled_rules() const = 0;
   virtual EventTypeSet named_types() const = 0;  // that enabled rules name and can match
   virtual bool reads_data() const = 0;           // some enabled rule reads evt.buffer or its like
   virtual std::string sha256() const = 0;        // of the loaded text, in hexadecimal
+  virtual uint64_t evictions() const = 0;        // open windows that had to make room for others
+  // The enabled rules that name one of these types and can match it.
+  virtual std::vector<std::string> rules_naming(const EventTypeSet& types) const = 0;
   // One line each, for the load warnings that change what a run detects.
   virtual std::vector<std::string> warnings() const = 0;
 };

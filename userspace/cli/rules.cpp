@@ -1,0 +1,69 @@
+#include <unistd.h>
+
+#include <memory>
+
+#include "cli/commands.h"
+#include "detect/authoring/reports.h"
+#include "sys/files.h"
+
+namespace saker {
+namespace {
+
+using detect::ReportForm;
+
+struct Arguments {
+  std::vector<std::string> paths;
+  bool is_json = false;
+
+  ReportForm form() const { return is_json ? ReportForm::kJson : ReportForm::kText; }
+};
+
+Result<int> print(std::string_view text, int status = kExitSuccess) {
+  SAKER_TRY(write_all(STDOUT_FILENO, text, "standard output"));
+  return status;
+}
+
+Result<int> refuse(const detect::Rulebook& book) {
+  SAKER_TRY(write_all(STDERR_FILENO, error_report(book), "standard error"));
+  return kExitNegative;
+}
+
+Result<int> check(const Arguments& arguments) {
+  SAKER_LET(book, detect::load_rulebook(arguments.paths));
+  return print(check_report(*book, arguments.form()),
+               book->diagnostics.errors() == 0 ? kExitSuccess : kExitNegative);
+}
+
+Result<int> list(const Arguments& arguments) {
+  SAKER_LET(book, detect::load_rulebook(arguments.paths));
+  if (book->diagnostics.errors() > 0) return refuse(*book);
+  return print(rule_listing(*book, arguments.form()));
+}
+
+}  // namespace
+
+void add_rules_command(Command& root) {
+  const auto arguments = std::make_shared<Arguments>();
+  const std::string files_help =
+      "Rule files or directories, loaded in order; without any, the shipped rules";
+  Command rules = root.subcommand("rules", "Check, test and list detection rules");
+  rules
+      .subcommand("check", "Report every error and warning; exit 1 if there is an error",
+                  "saker rules check falco_rules.yaml local.yaml")
+      .arguments("FILE", arguments->paths, files_help)
+      .flag("--json", arguments->is_json, "Print one JSON object")
+      .runs([arguments] { return check(*arguments); });
+  rules.subcommand("list", "List the rules that the files define", "saker rules list")
+      .arguments("FILE", arguments->paths, files_help)
+      .flag("--json", arguments->is_json, "Print one JSON object per rule")
+      .runs([arguments] { return list(*arguments); });
+  rules.subcommand("fields", "List the fields that rules can use", "saker rules fields | grep ^fd")
+      .flag("--json", arguments->is_json, "Print one JSON object per field")
+      .runs([arguments] { return print(field_listing(arguments->form())); });
+  rules
+      .subcommand("schema", "Print the JSON Schema of rule files, for editors",
+                  "saker rules schema > rules.schema.json")
+      .runs([] { return print(detect::rule_file_schema()); });
+}
+
+}  // namespace saker

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <deque>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "detect/compile/predicate.h"
+
+namespace saker::detect {
+
+inline constexpr std::string_view kUnknownEventType = "unknown-event-type";
+
+class PredicateTable {
+ public:
+  // Adds what it finds to `problems`, and returns null if any is an error.
+  const Predicate* compile(const Comparison& comparison, OperandTable& operands,
+                           std::vector<Problem>& problems);
+
+ private:
+  std::deque<Predicate> predicates_;
+  std::unordered_map<std::string, const Predicate*> by_spelling_;
+  size_t regex_instructions_ = 0;
+};
+
+// As a condition would spell it, with at most `max_values` of a list.
+std::string spelled(const Predicate& predicate, size_t max_values);
+
+// Adds a warning for each field in the operand that Saker can never fill.
+void warn_of_unfilled(const Operand& operand, Origin origin, Severity severity,
+                      std::vector<Problem>& problems);
+
+}  // namespace saker::detect

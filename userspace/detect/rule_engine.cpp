@@ -1,0 +1,205 @@
+#include "detect/rule_engine.h"
+
+#include <absl/hash/hash.h>
+
+#include <map>
+
+#include "detect/match/explain.h"
+#include "detect/match/matcher.h"
+#include "detect/match/window_table.h"
+#include "sys/sha256.h"
+
+namespace saker::detect {
+namespace {
+
+constexpr size_t kFindingIdBytes = 16;
+
+bool tries_resolved_path(const CompiledRule& rule, const RuleOptions& options) {
+  const RulePaths paths = rule.definition->paths;
+  return paths == RulePaths::kBoth ||
+         (paths == RulePaths::kDefault && options.paths == PathMatching::kBoth);
+}
+
+class RuleEngine final : public RuleSet {
+ public:
+  RuleEngine(std::shared_ptr<const Rulebook> book, std::vector<const CompiledRule*> rules,
+             const RuleOptions& options)
+      : book_(std::move(book)),
+        rules_(std::move(rules)),
+        options_(options),
+        matcher_(book_->program, list_targets()) {}
+
+  void evaluate(const Observation& observation, std::vector<Finding>& findings) override {
+    const size_t known = findings.size();
+    for (const Matcher::Match& match : matcher_.match(observation)) {
+      const auto& [rule, step] = targets_[match.target];
+      matcher_.reader().show_paths_as(match.form);
+      // Windows advance even when an earlier rule has taken the event.
+      if (fires(*rule, step, observation) &&
+          (options_.matching == RuleMatching::kAll || findings.size() == known)) {
+        findings.push_back(make_finding(*rule, observation));
+      }
+    }
+    if (observation.event->type == EventType::kSessionEnd) {
+      windows_.erase(observation.event->session);
+    }
+  }
+
+  std::vector<std::string> explain(std::string_view name,
+                                   const Observation& observation) const override {
+    const auto found = std::ranges::find(rules_, name, &CompiledRule::name);
+    if (found == rules_.end()) return {};
+    const CompiledRule& rule = **found;
+    std::vector<std::string> lines;
+    for (size_t i = 0; i < rule.steps.size(); ++i) {
+      Explanation step =
+          detect::explain(*book_, rule.steps[i], tries_resolved_path(rule, options_), observation);
+      if (!rule.definition->sequence) return std::move(step.lines);
+      lines.push_back(fmt::format("{:5}  step {}", step.holds, i + 1));
+      for (const std::string& line : step.lines) lines.push_back("  " + line);
+    }
+    return lines;
+  }
+
+  size_t enabled_rules() const override { return rules_.size(); }
+
+  EventTypeSet named_types() const override {
+    EventTypeSet types;
+    for (const CompiledRule* rule : rules_) types |= rule->named_types;
+    return types;
+  }
+
+  std::vector<std::string> rules_naming(const EventTypeSet& types) const override {
+    std::vector<std::string> names;
+    for (const CompiledRule* rule : rules_) {
+      if ((rule->named_types & types).any()) names.push_back(rule->name());
+    }
+    return names;
+  }
+
+  bool reads_data() const override {
+    return std::ranges::any_of(rules_, &CompiledRule::reads_data);
+  }
+  std::string sha256() const override { return book_->sha256; }
+  uint64_t evictions() const override { return evictions_; }
+
+  std::vector<std::string> warnings() const override {
+    std::vector<std::string> lines;
+    for (const Problem& problem : book_->diagnostics.problems()) {
+      if (problem.severity == Severity::kBlindness) lines.push_back(one_line(problem));
+    }
+    return lines;
+  }
+
+ private:
+  struct Target {
+    const CompiledRule* rule;
+    size_t step;
+  };
+
+  // The steps of a sequence go from last to first, as its window table wants them.
+  std::vector<Matcher::Target> list_targets() {
+    std::vector<Matcher::Target> targets;
+    for (const CompiledRule* rule : rules_) {
+      for (size_t step = rule->steps.size(); step-- > 0;) {
+        targets_.push_back({rule, step});
+        targets.push_back({rule->steps[step].expression, rule->steps[step].types,
+                           tries_resolved_path(*rule, options_)});
+      }
+    }
+    return targets;
+  }
+
+  bool fires(const CompiledRule& rule, size_t step, const Observation& observation) {
+    const auto table = [&](const WindowDefinition& window) -> WindowTable& {
+      return windows_[observation.event->session]
+          .try_emplace(&window, window, evictions_)
+          .first->second;
+    };
+    if (const auto& sequence = rule.definition->sequence) {
+      const auto key = key_of(rule.sequence_by);
+      if (!key || !table(*sequence).take_step(*key, step, observation.steady_ns)) return false;
+    }
+    if (const auto& threshold = rule.definition->threshold) {
+      const auto key = key_of(rule.threshold_by);
+      return key && table(*threshold).count(*key, observation.steady_ns);
+    }
+    return true;
+  }
+
+  // A hash, so that long values cost no memory. Nothing when a value is missing.
+  std::optional<uint64_t> key_of(const std::vector<const Operand*>& fields) {
+    uint64_t key = 0;
+    for (const Operand* field : fields) {
+      const Value& value = matcher_.reader().read(*field);
+      if (value.is_missing()) return {};
+      for (const Value& element : value.elements()) {
+        key_text_.clear();
+        append_text(key_text_, element);
+        key = absl::HashOf(key, field->id, key_text_);
+      }
+    }
+    return key;
+  }
+
+  Finding make_finding(const CompiledRule& rule, const Observation& observation) {
+    const RuleDefinition& definition = *rule.definition;
+    const SessionHeader& header = observation.session->header();
+    Finding finding{.session_id = header.id,
+                    .event_number = observation.event->number,
+                    .time_ns = observation.event->time_ns,
+                    .hostname = header.hostname,
+                    .rule = rule.name(),
+                    .priority = definition.priority,
+                    .tags = {definition.tags.begin(), definition.tags.end()},
+                    .action = definition.action};
+    hash_.update(fmt::format("{}:{}:{}:{}", header.id.size(), header.id, finding.event_number,
+                             finding.rule));
+    finding.id = to_hex(bytes_of(hash_.finish()).substr(0, kFindingIdBytes));
+    rule.output.fill(finding, matcher_.reader());
+    return finding;
+  }
+
+  std::shared_ptr<const Rulebook> book_;
+  std::vector<const CompiledRule*> rules_;
+  RuleOptions options_;
+  std::vector<Target> targets_;
+  Matcher matcher_;
+  uint64_t evictions_ = 0;
+  std::map<SessionKey, std::map<const WindowDefinition*, WindowTable>> windows_;
+  std::string key_text_;
+  Sha256 hash_;
+};
+
+}  // namespace
+
+std::unique_ptr<RuleSet> make_rule_set(std::shared_ptr<const Rulebook> book,
+                                       const std::vector<const CompiledRule*>& rules,
+                                       const RuleOptions& options) {
+  return std::make_unique<RuleEngine>(std::move(book), rules, options);
+}
+
+std::unique_ptr<RuleSet> make_rule_set(std::shared_ptr<const Rulebook> book,
+                                       const RuleOptions& options) {
+  std::vector<const CompiledRule*> enabled;
+  for (const CompiledRule& rule : book->rules) {
+    if (rule.definition->is_enabled) enabled.push_back(&rule);
+  }
+  return make_rule_set(std::move(book), enabled, options);
+}
+
+}  // namespace saker::detect
+
+namespace saker {
+
+Result<std::unique_ptr<RuleSet>> RuleSet::load(const std::vector<std::string>& paths,
+                                               const RuleOptions& options) {
+  SAKER_LET(book, detect::load_rulebook(paths));
+  const detect::Problem* error = book->diagnostics.first_error();
+  if (error == nullptr) return detect::make_rule_set(book, options);
+  std::string command = "saker rules check";
+  for (const std::string& path : paths) command += ' ' + path;
+  return fail("{} (`{}` lists every problem)", one_line(*error), command);
+}
+
+}  // namespace saker

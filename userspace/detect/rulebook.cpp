@@ -1,0 +1,73 @@
+#include "detect/rulebook.h"
+
+#include "detect/compile/rule_compiler.h"
+#include "detect/load/readers.h"
+#include "detect/source/shipped_files.h"
+#include "sys/sha256.h"
+
+namespace saker::detect {
+namespace {
+
+// As in Falco, a file cannot rely on a later one. Only what it changed is compiled, so the cost
+// does not grow with the square of the number of files.
+void check_changes_since(size_t item_number, Rulebook& book) {
+  Program scratch;
+  Diagnostics found;
+  RuleCompiler(book.definitions, scratch, found).compile_changed_after(item_number);
+  for (const Problem& problem : found.problems()) {
+    if (problem.severity == Severity::kError) book.diagnostics.add(problem);
+  }
+}
+
+void compile_all(Rulebook& book) {
+  RuleCompiler compiler(book.definitions, book.program, book.diagnostics);
+  book.rules = compiler.compile_changed_after(0);
+  // After an error, a name may look unused only because its user did not parse.
+  if (book.diagnostics.errors() == 0) compiler.warn_of_unused();
+}
+
+std::string hash_of(const std::deque<YamlFile>& files) {
+  Sha256 hash;
+  for (const YamlFile& file : files) {
+    hash.update(fmt::format("{}\n", file.source.text.size()));
+    hash.update(file.source.text);
+  }
+  return to_hex(bytes_of(hash.finish()));
+}
+
+}  // namespace
+
+std::vector<std::string_view> names_of(const EventTypeSet& types) {
+  std::vector<std::string_view> names;
+  for (const EventTypeInfo& info : all_event_types()) {
+    if (types[index_of(info.type)] && !info.name.empty()) names.push_back(info.name);
+  }
+  return names;
+}
+
+std::shared_ptr<Rulebook> load_rulebook(std::vector<SourceFile> sources) {
+  auto book = std::make_shared<Rulebook>();
+  for (SourceFile& source : sources) {
+    YamlFile& file = book->files.emplace_back();
+    file.source = std::move(source);
+    parse_yaml(file, book->diagnostics);
+    const size_t items_before = book->definitions.items_read;
+    read_items(file, book->definitions, book->diagnostics);
+    if (&source != &sources.back()) check_changes_since(items_before, *book);
+  }
+  compile_all(*book);
+  book->sha256 = hash_of(book->files);
+  return book;
+}
+
+Result<std::shared_ptr<Rulebook>> load_rulebook(const std::vector<std::string>& paths) {
+  SAKER_LET(sources, read_sources(paths));
+  if (paths.empty()) {
+    for (const ShippedFile& file : shipped_files()) {
+      sources.push_back(decode_source(std::string(file.name), std::string(file.text)));
+    }
+  }
+  return load_rulebook(std::move(sources));
+}
+
+}  // namespace saker::detect
