@@ -98,9 +98,10 @@ class TextReport {
       row("", Ink::kDim, "",
           "agrees with the outside checkpoint of " + counted(*outcome.outside_blocks, "block"));
     }
+    const std::string sessions = verdict.session_id ? "session " + *verdict.session_id
+                                                    : counted(verdict.sessions, "session");
     answer("sealed", verdict.is_sealed(),
-           verdict.is_sealed() ? counted(verdict.sessions, "session") + ", recorded to the end"
-                               : why_unsealed(verdict));
+           verdict.is_sealed() ? sessions + ", recorded to the end" : why_unsealed(verdict));
     answer("complete", verdict.is_complete(),
            verdict.is_complete() ? "no loss recorded"
                                  : counted(verdict.lost_events, "event") + " lost");
@@ -158,6 +159,7 @@ std::string json_report(const Outcome& outcome) {
          alteration && alteration->block ? std::to_string(*alteration->block) : "null");
   member("signer", verdict.signer ? json_string(verdict.signer->text()) : "null");
   member("origin", verdict.signer ? json_string(verdict.origin) : "null");
+  member("session_id", verdict.session_id ? json_string(*verdict.session_id) : "null");
   member("blocks", verdict.blocks);
   member("events", verdict.events);
   member("findings", verdict.findings);

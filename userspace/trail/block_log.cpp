@@ -98,11 +98,11 @@ Result<> BlockLog::append(BlockHeader header, std::string_view records) {
 
 Result<> BlockLog::write(std::string_view bytes) {
   segment_bytes_ += bytes.size();
-  return write_all(segment_.get(), bytes, directory_.directory().path_of(kFirstSegmentFile));
+  return write_all(segment_.get(), bytes, directory().path_of(kFirstSegmentFile));
 }
 
 Result<> BlockLog::checkpoint() {
-  const Directory& directory = directory_.directory();
+  const Directory& directory = this->directory();
   const auto require = [&directory](int status) -> Result<> {
     const int code = errno;
     if (status == 0) return {};

@@ -33,6 +33,7 @@ class BlockLog {
 
   void discard() const { directory_.discard(); }
 
+  const Directory& directory() const { return directory_.directory(); }
   uint64_t blocks() const { return tree_.size(); }
   uint64_t bytes() const { return segment_bytes_ + checkpoint_bytes_; }
 

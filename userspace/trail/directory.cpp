@@ -40,6 +40,13 @@ Result<std::vector<std::string>> list_names(int directory) {
   return names;
 }
 
+Result<std::string> read_link(int directory, const std::string& name) {
+  std::array<char, PATH_MAX> target{};
+  const ssize_t size = readlinkat(directory, name.c_str(), target.data(), target.size());
+  if (size < 0) return system_failure();
+  return std::string(target.data(), size);
+}
+
 // Undoes the umask on a directory just made. Whoever can write to the parent may have put another
 // in its place, so there it is left alone unless it is still empty.
 Result<> set_new_mode(int parent, int child, mode_t mode) {
@@ -86,10 +93,8 @@ class PathWalker {
 
   Result<UniqueFd> follow(int parent, const UniqueFd& link, const std::string& name) {
     if (++links_ > kMaxLinks) return Failure(Error{.code = ELOOP});
-    std::array<char, PATH_MAX> target{};
-    const ssize_t size = readlinkat(link.get(), "", target.data(), target.size());
-    if (size < 0) return system_failure();
-    SAKER_LET(directory, walk(parent, std::string(target.data(), size), std::nullopt));
+    SAKER_LET(target, read_link(link.get(), ""));
+    SAKER_LET(directory, walk(parent, target, std::nullopt));
     const uid_t owner = status_of(link.get()).st_uid;
     if (!is_trusted(owner) && status_of(directory.get()).st_uid != owner) {
       return fail("{} is another user's symbolic link; give the real path", name);
@@ -120,6 +125,16 @@ Result<Directory> Directory::make(const std::string& path, mode_t mode) {
 
 std::string Directory::path_of(std::string_view name) const {
   return fmt::format("{}{}{}", path_, path_.ends_with('/') ? "" : "/", name);
+}
+
+std::optional<std::string> Directory::moved_to() const {
+  const struct stat own = status_of(fd());
+  struct stat named{};
+  if (stat(path_.c_str(), &named) == 0 && named.st_dev == own.st_dev &&
+      named.st_ino == own.st_ino) {
+    return std::nullopt;
+  }
+  return read_link(AT_FDCWD, fmt::format("/proc/self/fd/{}", fd())).value_or("an unknown place");
 }
 
 Result<std::vector<std::string>> Directory::list() const {

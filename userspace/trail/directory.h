@@ -2,6 +2,8 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,6 +28,9 @@ class Directory {
   int fd() const { return fd_.get(); }
   const std::string& path() const { return path_; }
   std::string path_of(std::string_view name) const;
+
+  // Its present path, if `path` now leads elsewhere or nowhere.
+  std::optional<std::string> moved_to() const;
 
   Result<std::vector<std::string>> list() const;
 

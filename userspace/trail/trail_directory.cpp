@@ -90,7 +90,7 @@ Result<TrailDirectory> TrailDirectory::claim(const std::string& path, std::optio
 
 void TrailDirectory::discard() const {
   for (const char* name : {kFirstSegmentFile, kCheckpointFile}) unlinkat(directory_.fd(), name, 0);
-  if (is_new_) rmdir(directory_.path().c_str());
+  if (is_new_ && !directory_.moved_to()) rmdir(directory_.path().c_str());
 }
 
 Result<> TrailDirectory::take_over(std::optional<uid_t> reader) {

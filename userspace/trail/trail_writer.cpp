@@ -74,6 +74,7 @@ class ThreadedTrailWriter final : public TrailWriter {
     SAKER_TRY(explained(thread_.close()));
     totals_.blocks = log_.blocks();
     totals_.bytes = log_.bytes();
+    totals_.moved_to = log_.directory().moved_to();
     return totals_;
   }
 

@@ -24,6 +24,9 @@ struct TrailTotals {
   uint64_t findings = 0;
   uint64_t blocks = 0;
   uint64_t bytes = 0;
+  // Where the directory is now, if its path no longer leads to it. Whoever can write to a directory
+  // above can move the trail, and put another in its place.
+  std::optional<std::string> moved_to;
 };
 
 // Appends to one trail. One thread calls it; it compresses, syncs and signs on a thread of its own.

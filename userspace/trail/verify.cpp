@@ -147,7 +147,10 @@ class Verifier {
 
   Result<> check_session(const Block& block) {
     const auto [entry, is_new] = open_sessions_.try_emplace(block.header.session);
-    if (is_new) ++verdict_.sessions;
+    if (is_new) {
+      verdict_.session_id.reset();
+      if (++verdict_.sessions == 1) verdict_.session_id = block.header.session_id;
+    }
     MerkleTree& tree = entry->second;
     const std::optional<Seal>& seal = block.header.seal;
     if (!seal) {

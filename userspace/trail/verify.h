@@ -35,6 +35,7 @@ struct TrailVerdict {
   uint64_t events = 0;
   uint64_t findings = 0;
   uint64_t sessions = 0;
+  std::optional<std::string> session_id;  // when there is exactly one
 
   bool is_closed = false;
   bool has_live_writer = false;

@@ -66,13 +66,15 @@ TEST_F(TrailCommands, VerifyReportsLossAndBlindSpotsAsText) {
   }
   session.end();
   must(writer->close());
+  expect({"verify", "trail", "--key", "key.pub"}, 0, "session lossy, recorded to the end");
   expect({"verify", "trail", "--key", "key.pub"}, 0, "complete  no   1,200 events lost");
   expect({"verify", "trail", "--key", "key.pub"}, 0, R"(blind spot: io_uring: refused\x1b[2J)");
   EXPECT_EQ(saker({"verify", "trail", "--key", "key.pub", "--json"}).out,
             R"({"trail":"trail","intact":true,"sealed":true,"complete":false,"trusted":true,)"
             R"("problem":null,"first_bad_block":null,"signer":")" +
                 key().text() + R"(","origin":")" + trail.verdict().origin +
-                R"(","blocks":4,"events":6,"findings":0,"sessions":1,"unsealed_sessions":0,)"
+                R"(","session_id":"lossy",)"
+                R"("blocks":4,"events":6,"findings":0,"sessions":1,"unsealed_sessions":0,)"
                 R"("unsigned_bytes":0,"lost_events":1200,)"
                 R"("blind_spots":[{"what":"io_uring","why":"refused\u001b[2J"}],)"
                 R"("blind_spots_truncated":false,"foreign_files":[]})"

@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <gtest/gtest.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -44,6 +45,7 @@ TEST(Writer, SessionsComeBackApartWithTheirFindingsInPlace) {
   EXPECT_EQ(totals.events, 5U);
   EXPECT_EQ(totals.findings, 2U);
   EXPECT_EQ(totals.blocks, 6U);
+  EXPECT_FALSE(totals.moved_to);
   EXPECT_EQ(totals.bytes, fs::file_size(trail.blocks_file) + fs::file_size(trail.checkpoint_file));
   EXPECT_TRUE(trail.verdict().is_sealed());
 
@@ -112,6 +114,7 @@ TEST(Writer, AKillLosesNothingThatWasSigned) {
     const SampleTrail trail;
     const pid_t child = fork();
     if (child == 0) {
+      prctl(PR_SET_PDEATHSIG, SIGKILL);
       const auto writer = trail.writer();
       for (SampleSession session(*writer, 1, "doomed"); writer->tick(); usleep(2000)) {
         session.open_files(100);
@@ -201,9 +204,18 @@ TEST(Writer, KeepsToItsDirectoryWhenTheNameIsTaken) {
   fs::rename(trail.directory, trail.temp / "moved");
   fs::create_directory(trail.directory);
   SampleSession(*writer, 1, "moved").end();
-  must(writer->close());
+  EXPECT_EQ(must(writer->close()).moved_to, trail.temp / "moved");
   EXPECT_TRUE(fs::is_empty(trail.directory));
   EXPECT_TRUE(must(verify_trail(trail.temp / "moved")).is_sealed());
+}
+
+TEST(Writer, DiscardingRemovesOnlyWhatItMade) {
+  const SampleTrail trail;
+  trail.writer()->discard();
+  EXPECT_FALSE(fs::exists(trail.directory));
+  fs::create_directory(trail.directory);
+  trail.writer()->discard();
+  EXPECT_TRUE(fs::is_empty(trail.directory));
 }
 
 class StateDirectory : public ::testing::Test {
