@@ -34,6 +34,11 @@ CLI::callback_t append_to(std::vector<std::string>& target) {
   return for_each_word([&target](std::string word) { target.push_back(std::move(word)); });
 }
 
+// An unset shell variable must not quietly select the default.
+std::string refuse_empty(const std::string& word) {
+  return word.empty() ? "the value is empty" : "";
+}
+
 }  // namespace
 
 struct Command::Program {
@@ -61,7 +66,7 @@ Command& Command::flag(const std::string& names, bool& target, const std::string
 
 Command& Command::option(const std::string& names, const std::string& value, std::string& target,
                          const std::string& help) {
-  app_->add_option(names, assign_to(target), help)->type_name(value);
+  app_->add_option(names, assign_to(target), help)->type_name(value)->check(refuse_empty);
   return *this;
 }
 
@@ -89,7 +94,8 @@ Command& Command::argument(const std::string& name, std::string& target, const s
 
 Command& Command::optional_argument(const std::string& name, std::string& target,
                                     const std::string& help) {
-  return option(name, "", target, help);
+  app_->add_option(name, assign_to(target), help)->type_name("");
+  return *this;
 }
 
 Command& Command::arguments(const std::string& name, std::vector<std::string>& target,

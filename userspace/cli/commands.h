@@ -5,7 +5,9 @@
 // Each adds one command, and lives in the file of that name.
 namespace saker {
 
+void add_doctor_command(Command& root);
 void add_key_command(Command& root);
+void add_run_command(Command& root);
 void add_rules_command(Command& root);
 void add_trail_command(Command& root);
 void add_verify_command(Command& root);

@@ -7,12 +7,10 @@
 #include "detect/match/explain.h"
 #include "detect/match/matcher.h"
 #include "detect/match/window_table.h"
-#include "sys/sha256.h"
+#include "event/finding_id.h"
 
 namespace saker::detect {
 namespace {
-
-constexpr size_t kFindingIdBytes = 16;
 
 bool tries_resolved_path(const CompiledRule& rule, const RuleOptions& options) {
   const RulePaths paths = rule.definition->paths;
@@ -153,9 +151,7 @@ class RuleEngine final : public RuleSet {
                     .priority = definition.priority,
                     .tags = {definition.tags.begin(), definition.tags.end()},
                     .action = definition.action};
-    hash_.update(fmt::format("{}:{}:{}:{}", header.id.size(), header.id, finding.event_number,
-                             finding.rule));
-    finding.id = to_hex(bytes_of(hash_.finish()).substr(0, kFindingIdBytes));
+    finding.id = finding_id(header.id, finding.event_number, finding.rule);
     rule.output.fill(finding, matcher_.reader());
     return finding;
   }
@@ -168,7 +164,6 @@ class RuleEngine final : public RuleSet {
   uint64_t evictions_ = 0;
   std::map<SessionKey, std::map<const WindowDefinition*, WindowTable>> windows_;
   std::string key_text_;
-  Sha256 hash_;
 };
 
 }  // namespace

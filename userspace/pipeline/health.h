@@ -7,8 +7,8 @@
 
 namespace saker {
 
-// Appends the findings that need no rule: events were lost, or a process left its session's cgroup.
-// They depend on the event stream alone, so a replay gives the same ones.
+// Appends the findings about the record itself, which need no rule. They depend on the event stream
+// alone, so a replay gives the same ones.
 void add_health_findings(const Observation& observation, std::vector<Finding>& findings);
 
 }  // namespace saker
