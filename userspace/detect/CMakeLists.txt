@@ -1,4 +1,4 @@
-saker_library(detect saker_event yaml-cpp PkgConfig::re2)
+saker_library(detect saker_sessions yaml-cpp PkgConfig::re2)
 
 file(GLOB shipped_rules CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/rules/*.yaml)
 add_custom_command(OUTPUT shipped_files.cpp

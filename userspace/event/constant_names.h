@@ -23,6 +23,7 @@ inline constexpr int64_t kTemporary = 020000000;
 inline constexpr int64_t kWasCreated = int64_t{1} << 40;
 inline constexpr int64_t kUpperLayer = int64_t{1} << 41;
 inline constexpr int64_t kLowerLayer = int64_t{1} << 42;
+inline constexpr int64_t kOutcomeMask = kWasCreated | kUpperLayer | kLowerLayer;
 }  // namespace open_flag
 
 // The name of the value, or its flags' names joined with `|`. Empty when it has none.

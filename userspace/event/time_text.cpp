@@ -45,4 +45,19 @@ std::optional<int64_t> parse_duration(std::string_view text) {
   return absl::ToInt64Nanoseconds(in_days ? duration * 24 : duration);
 }
 
+std::optional<int64_t> parse_moment(std::string_view text, int64_t now_ns) {
+  if (const std::optional<int64_t> time_ns = parse_rfc3339(text)) return time_ns;
+  if (const std::optional<int64_t> age_ns = parse_duration(text)) return now_ns - *age_ns;
+  const absl::TimeZone zone = absl::LocalTimeZone();
+  const std::string today = absl::FormatTime("%Y-%m-%d ", absl::FromUnixNanos(now_ns), zone);
+  for (const std::string& spelled : {std::string(text), today + std::string(text)}) {
+    for (const char* layout : {"%Y-%m-%d %H:%M:%E*S", "%Y-%m-%d%ET%H:%M:%E*S", "%Y-%m-%d %H:%M",
+                               "%Y-%m-%d%ET%H:%M", "%Y-%m-%d"}) {
+      absl::Time time;
+      if (absl::ParseTime(layout, spelled, zone, &time, nullptr)) return absl::ToUnixNanos(time);
+    }
+  }
+  return {};
+}
+
 }  // namespace saker

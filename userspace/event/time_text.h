@@ -22,4 +22,8 @@ std::optional<int64_t> parse_rfc3339(std::string_view text);
 // "250ms", "10s", "1h30m" or "2d", in nanoseconds. Refuses negative ones.
 std::optional<int64_t> parse_duration(std::string_view text);
 
+// A moment as people type it: RFC 3339; a local date, date and time, or time of day on the day of
+// `now_ns`; or a duration before `now_ns`.
+std::optional<int64_t> parse_moment(std::string_view text, int64_t now_ns);
+
 }  // namespace saker

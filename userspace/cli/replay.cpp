@@ -1,0 +1,159 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+#include <memory>
+
+#include "cli/commands.h"
+#include "cli/streamed_output.h"
+#include "detect/rule_set.h"
+#include "pipeline/finding_printer.h"
+#include "pipeline/health.h"
+#include "sources/replay/record_gaps.h"
+#include "sources/replay/replay_source.h"
+#include "sys/escape.h"
+#include "sys/files.h"
+#include "sys/text_style.h"
+
+namespace saker {
+namespace {
+
+struct ReplayArguments {
+  std::string source;
+  std::vector<std::string> rules;
+  std::string session;
+  bool json = false;
+};
+
+// The calls that rules name and that the session only counted.
+EventTypeSet unrecorded_calls(EventTypeSet named, const SessionHeader& header) {
+  if (header.recorded_types.empty()) return {};
+  for (const EventType type : header.recorded_types) {
+    if (index_of(type) < named.size()) named.reset(index_of(type));
+  }
+  for (size_t index = kSyscallTypeLimit; index < named.size(); ++index) named.reset(index);
+  return named;
+}
+
+class Replayer : public ObservationSink {
+ public:
+  Replayer(const ReplayArguments& arguments, RuleSet& rules, StreamedOutput& output)
+      : arguments_(arguments), rules_(rules), output_(output) {}
+
+  void on_observation(const Observation& observation) override {
+    const EventType type = observation.event->type;
+    if (type == EventType::kSessionStart) warn_of_unrecorded_calls(observation.session->header());
+    if (describe(type).category != EventCategory::kBookkeeping) ++events_;
+    findings_.clear();
+    rules_.evaluate(observation, findings_);
+    add_health_findings(observation, findings_);
+    for (Finding& finding : findings_) report(finding);
+    gaps_.on_observation(observation);
+  }
+
+  void finish() {
+    printer_.finish();
+    gaps_.finish();
+    if (arguments_.json) {
+      output_.flush();
+      std::ignore =
+          write_all(STDERR_FILENO, summary(TextStyle::of(STDERR_FILENO)), "standard error");
+    } else {
+      output_.buffer() += (hits_.empty() ? "" : "\n") + summary(style_);
+    }
+  }
+
+ private:
+  struct Hits {
+    uint64_t count = 0;
+    Priority priority{};
+  };
+
+  void warn_of_unrecorded_calls(const SessionHeader& header) {
+    const EventTypeSet unrecorded = unrecorded_calls(rules_.named_types(), header);
+    std::map<std::string, std::string> calls_by_rule;
+    for (size_t index = 0; index < unrecorded.size(); ++index) {
+      if (!unrecorded[index]) continue;
+      for (const std::string& rule : rules_.rules_naming(EventTypeSet().set(index))) {
+        std::string& calls = calls_by_rule[rule];
+        calls.append(calls.empty() ? "" : ", ").append(all_event_types()[index].name);
+      }
+    }
+    for (const auto& [rule, calls] : calls_by_rule) {
+      output_.warn(fmt::format(
+          "warning: rule '{}' needs {}, which session {} did not record; give the rule to "
+          "`saker run` to record it",
+          rule, calls, header.id));
+    }
+  }
+
+  void report(Finding& finding) {
+    if (finding.action != Action::kAlert) {
+      finding.would_action = std::exchange(finding.action, Action::kAlert);
+    }
+    Hits& hits = hits_[finding.rule];
+    hits = {hits.count + 1, finding.priority};
+    if (arguments_.json) {
+      append_json(output_.buffer(), finding);
+      output_.buffer() += '\n';
+    } else {
+      printer_.print(finding);
+    }
+    output_.commit();
+  }
+
+  std::string summary(const TextStyle& style) const {
+    std::vector<std::pair<std::string, Hits>> rows(hits_.begin(), hits_.end());
+    std::ranges::stable_sort(rows, {}, [](const auto& row) { return row.second.priority; });
+    uint64_t total = 0;
+    std::string table;
+    for (const auto& [rule, hits] : rows) {
+      total += hits.count;
+      const std::string priority = fmt::format("{:<13}", name_of(hits.priority));
+      table += fmt::format("{:>9}  {}  {}\n", with_commas(hits.count),
+                           style.paint(ink_of(hits.priority), priority), for_terminal(rule));
+    }
+    return fmt::format("{} against {}: {}\n{}", counted(events_, "event"),
+                       counted(rules_.enabled_rules(), "rule"),
+                       total == 0 ? "no findings" : counted(total, "finding"), table);
+  }
+
+  const ReplayArguments& arguments_;
+  RuleSet& rules_;
+  StreamedOutput& output_;
+  TextStyle style_ = TextStyle::of(STDOUT_FILENO);
+  RecordGaps gaps_{[this](const std::string& line) { output_.warn(line); }};
+  FindingPrinter printer_{{.style = style_},
+                          [this](std::string_view lines) { output_.buffer() += lines; }};
+  std::vector<Finding> findings_;
+  std::map<std::string, Hits> hits_;
+  uint64_t events_ = 0;
+};
+
+Result<int> replay_with_rules(const ReplayArguments& arguments) {
+  SAKER_LET(rules, RuleSet::load(arguments.rules));
+  StreamedOutput output;
+  for (const std::string& warning : rules->warnings()) output.warn(warning);
+  Replayer replayer(arguments, *rules, output);
+  SAKER_TRY(replay(arguments.source, replayer,
+                   {.session_id = arguments.session, .on_idle = [&] { output.flush(); }}));
+  replayer.finish();
+  return kExitSuccess;
+}
+
+}  // namespace
+
+void add_replay_command(Command& root) {
+  const auto arguments = std::make_shared<ReplayArguments>();
+  root.subcommand("replay", "Judge recorded events by rules, without acting",
+                  "saker replay last -r my-rules.yaml")
+      .argument("TRAIL", arguments->source,
+                "A trail's directory, a session id, `last`, or JSON events (a file or -)")
+      .repeated_option("-r,--rules", "RULES", arguments->rules,
+                       "A rule file or directory, in place of the shipped rules")
+      .option("--session", "ID", arguments->session, "Only this session")
+      .flag("--json", arguments->json, "Print one JSON object per finding")
+      .runs([arguments] { return replay_with_rules(*arguments); });
+}
+
+}  // namespace saker
