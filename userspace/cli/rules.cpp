@@ -1,10 +1,13 @@
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <memory>
 
 #include "cli/commands.h"
 #include "detect/authoring/reports.h"
+#include "detect/authoring/rule_tests.h"
 #include "sys/files.h"
+#include "sys/handles.h"
 
 namespace saker {
 namespace {
@@ -13,6 +16,7 @@ using detect::ReportForm;
 
 struct Arguments {
   std::vector<std::string> paths;
+  std::string junit_path;
   bool is_json = false;
 
   ReportForm form() const { return is_json ? ReportForm::kJson : ReportForm::kText; }
@@ -30,8 +34,29 @@ Result<int> refuse(const detect::Rulebook& book) {
 
 Result<int> check(const Arguments& arguments) {
   SAKER_LET(book, detect::load_rulebook(arguments.paths));
+  check_test_events(*book);
   return print(check_report(*book, arguments.form()),
                book->diagnostics.errors() == 0 ? kExitSuccess : kExitNegative);
+}
+
+Result<> write_junit(const std::string& path, std::string_view xml) {
+  const UniqueFd file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  const int code = errno;
+  if (!file) return fail_system(code, "cannot write " + path, "check the path and its permissions");
+  return write_all(file.get(), xml, path);
+}
+
+Result<int> test(const Arguments& arguments) {
+  SAKER_LET(book, detect::load_rulebook(arguments.paths));
+  check_test_events(*book);
+  if (book->diagnostics.errors() > 0) return refuse(*book);
+  const std::vector<detect::TestResult> results = detect::run_tests(book);
+  SAKER_TRY(print(test_report(*book, results)));
+  if (!arguments.junit_path.empty()) {
+    SAKER_TRY(write_junit(arguments.junit_path, junit_report(results)));
+  }
+  const auto passed = [](const detect::TestResult& result) { return result.failure.empty(); };
+  return !results.empty() && std::ranges::all_of(results, passed) ? kExitSuccess : kExitNegative;
 }
 
 Result<int> list(const Arguments& arguments) {
@@ -53,6 +78,12 @@ void add_rules_command(Command& root) {
       .arguments("FILE", arguments->paths, files_help)
       .flag("--json", arguments->is_json, "Print one JSON object")
       .runs([arguments] { return check(*arguments); });
+  rules
+      .subcommand("test", "Run the rules' own tests; exit 1 if one fails or there are none",
+                  "saker rules test local.yaml --junit results.xml")
+      .arguments("FILE", arguments->paths, files_help)
+      .option("--junit", "FILE", arguments->junit_path, "Also write the results as JUnit XML")
+      .runs([arguments] { return test(*arguments); });
   rules.subcommand("list", "List the rules that the files define", "saker rules list")
       .arguments("FILE", arguments->paths, files_help)
       .flag("--json", arguments->is_json, "Print one JSON object per rule")

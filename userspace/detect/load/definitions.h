@@ -44,11 +44,18 @@ struct WindowDefinition {
   size_t count = 0;  // of a threshold's events, or a sequence's steps
 };
 
+inline constexpr std::string_view kRepeatKey = "repeat";
+
 struct RuleTest {
+  struct Event {
+    const YamlNode* node = nullptr;  // maps fields to values
+    size_t repeats = 1;
+  };
+
   const YamlNode* node = nullptr;
   std::string name;
   bool should_match = false;
-  std::vector<const YamlNode*> events;  // mappings from fields to values
+  std::vector<Event> events;
 };
 
 enum class RulePaths : uint8_t { kDefault, kSpelled, kBoth };

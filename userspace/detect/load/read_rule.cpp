@@ -96,7 +96,9 @@ void set_sequence(const Setting& setting) {
   if (!rule.sequence) return;
   const YamlNode* steps = setting.item.require(setting.value, "steps");
   rule.steps.clear();
-  for (const YamlNode* step : setting.item.scalars(steps, "steps")) rule.steps.emplace_back(*step);
+  for (const YamlNode* step : setting.item.scalars(steps, "steps")) {
+    if (setting.item.text(step, "steps") != nullptr) rule.steps.emplace_back(*step);
+  }
   rule.sequence->count = rule.steps.size();
   if (steps != nullptr && steps->is_sequence() &&
       (steps->items.size() < 2 || steps->items.size() > kMaxSequenceSteps)) {
@@ -110,6 +112,14 @@ void set_threshold(const Setting& setting) {
   if (!threshold) return;
   const YamlNode* count = setting.item.require(setting.value, "count");
   threshold->count = setting.item.number(count, "count", 1, kMaxThresholdCount).value_or(1);
+}
+
+RuleTest::Event read_event(Item& item, const YamlNode& node) {
+  for (const auto& [key, value] : node.entries) {
+    if (value->is_map()) item.error(value, "a field's value must be text, a number or a list");
+    if (value->is_sequence()) item.scalars(value, key->text);
+  }
+  return {&node, item.number(node.find(kRepeatKey), kRepeatKey, 1, kMaxThresholdCount).value_or(1)};
 }
 
 void set_tests(const Setting& setting) {
@@ -126,7 +136,8 @@ void set_tests(const Setting& setting) {
         .should_match = item.boolean(item.require(*node, "match"), "match").value_or(false)};
     const YamlNode* events = item.require(*node, "events");
     for (const YamlNode* event : item.sequence(events, "events")) {
-      if (item.mapping(event, "an event") != nullptr) test.events.push_back(event);
+      if (item.mapping(event, "an event") != nullptr)
+        test.events.push_back(read_event(item, *event));
     }
     if (events != nullptr && events->is_sequence() && events->items.empty()) {
       item.error(events, "a test needs at least one event");
