@@ -23,6 +23,7 @@ struct ReplayArguments {
   std::vector<std::string> rules;
   std::string session;
   bool json = false;
+  bool explain = false;
 };
 
 // The calls that rules name and that the session only counted.
@@ -47,13 +48,17 @@ class Replayer : public ObservationSink {
     findings_.clear();
     rules_.evaluate(observation, findings_);
     add_health_findings(observation, findings_);
-    for (Finding& finding : findings_) report(finding);
+    for (Finding& finding : findings_) report(finding, observation);
     gaps_.on_observation(observation);
   }
 
   void finish() {
     printer_.finish();
     gaps_.finish();
+    if (rules_.evictions() > 0) {
+      output_.warn(fmt::format("warning: sequences and thresholds forgot {} at their limit",
+                               counted(rules_.evictions(), "open window")));
+    }
     if (arguments_.json) {
       output_.flush();
       std::ignore =
@@ -87,7 +92,7 @@ class Replayer : public ObservationSink {
     }
   }
 
-  void report(Finding& finding) {
+  void report(Finding& finding, const Observation& cause) {
     if (finding.action != Action::kAlert) {
       finding.would_action = std::exchange(finding.action, Action::kAlert);
     }
@@ -99,7 +104,25 @@ class Replayer : public ObservationSink {
     } else {
       printer_.print(finding);
     }
+    if (arguments_.explain && finding.kind == FindingKind::kRule) {
+      append_explanation(rules_.explain(finding.rule, cause));
+    }
     output_.commit();
+  }
+
+  // In JSON it becomes the last member of the finding just written.
+  void append_explanation(const std::vector<std::string>& lines) {
+    std::string& out = output_.buffer();
+    if (!arguments_.json) {
+      for (const std::string& line : lines) out += "    " + for_terminal(line) + '\n';
+      return;
+    }
+    out.replace(out.rfind('}'), std::string::npos, R"(,"explanation":[)");
+    for (const std::string& line : lines) {
+      if (out.back() != '[') out += ',';
+      append_json_string(out, line);
+    }
+    out += "]}\n";
   }
 
   std::string summary(const TextStyle& style) const {
@@ -123,7 +146,7 @@ class Replayer : public ObservationSink {
   StreamedOutput& output_;
   TextStyle style_ = TextStyle::of(STDOUT_FILENO);
   RecordGaps gaps_{[this](const std::string& line) { output_.warn(line); }};
-  FindingPrinter printer_{{.style = style_},
+  FindingPrinter printer_{{.style = style_, .shown_per_rule = arguments_.explain ? 0 : PrintOptions().shown_per_rule},
                           [this](std::string_view lines) { output_.buffer() += lines; }};
   std::vector<Finding> findings_;
   std::map<std::string, Hits> hits_;
@@ -153,6 +176,7 @@ void add_replay_command(Command& root) {
                        "A rule file or directory, in place of the shipped rules")
       .option("--session", "ID", arguments->session, "Only this session")
       .flag("--json", arguments->json, "Print one JSON object per finding")
+      .flag("--explain", arguments->explain, "Show the comparisons behind each finding, with their values")
       .runs([arguments] { return replay_with_rules(*arguments); });
 }
 

@@ -189,7 +189,7 @@ namespace saker {
 
 Result<std::unique_ptr<RuleSet>> RuleSet::load(const std::vector<std::string>& paths,
                                                const RuleOptions& options) {
-  SAKER_LET(book, detect::load_rulebook(paths));
+  SAKER_LET(book, paths.empty() ? detect::load_shipped_without_tests() : detect::load_rulebook(paths));
   const detect::Problem* error = book->diagnostics.first_error();
   if (error == nullptr) return detect::make_rule_set(book, options);
   std::string command = "saker rules check";

@@ -47,9 +47,6 @@ class RuleSet {
   virtual std::vector<std::string> warnings() const = 0;
 };
 
-// A finding's message without the container fields that end it, if they only say "no container".
-std::string_view without_host_suffix(std::string_view message);
-
 // One condition on its own, as `events --filter` takes it.
 class Filter {
  public:

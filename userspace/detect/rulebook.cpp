@@ -2,6 +2,7 @@
 
 #include "detect/compile/rule_compiler.h"
 #include "detect/load/readers.h"
+#include "detect/source/packed_tree.h"
 #include "detect/source/shipped_files.h"
 #include "sys/sha256.h"
 
@@ -19,13 +20,6 @@ void check_changes_since(size_t item_number, Rulebook& book) {
   }
 }
 
-void compile_all(Rulebook& book) {
-  RuleCompiler compiler(book.definitions, book.program, book.diagnostics);
-  book.rules = compiler.compile_changed_after(0);
-  // After an error, a name may look unused only because its user did not parse.
-  if (book.diagnostics.errors() == 0) compiler.warn_of_unused();
-}
-
 std::string hash_of(const std::deque<YamlFile>& files) {
   Sha256 hash;
   for (const YamlFile& file : files) {
@@ -33,6 +27,14 @@ std::string hash_of(const std::deque<YamlFile>& files) {
     hash.update(file.source.text);
   }
   return to_hex(bytes_of(hash.finish()));
+}
+
+void finish(Rulebook& book) {
+  RuleCompiler compiler(book.definitions, book.program, book.diagnostics);
+  book.rules = compiler.compile_changed_after(0);
+  // After an error, a name may look unused only because its user did not parse.
+  if (book.diagnostics.errors() == 0) compiler.warn_of_unused();
+  book.sha256 = hash_of(book.files);
 }
 
 }  // namespace
@@ -55,8 +57,19 @@ std::shared_ptr<Rulebook> load_rulebook(std::vector<SourceFile> sources) {
     read_items(file, book->definitions, book->diagnostics);
     if (&source != &sources.back()) check_changes_since(items_before, *book);
   }
-  compile_all(*book);
-  book->sha256 = hash_of(book->files);
+  finish(*book);
+  return book;
+}
+
+std::shared_ptr<Rulebook> load_shipped_without_tests() {
+  auto book = std::make_shared<Rulebook>();
+  for (const ShippedFile& shipped : shipped_files()) {
+    YamlFile& file = book->files.emplace_back();
+    file.source = {std::string(shipped.name), std::string(shipped.text)};
+    unpack_tree(shipped.packed_tree, file);
+    read_items(file, book->definitions, book->diagnostics);
+  }
+  finish(*book);
   return book;
 }
 

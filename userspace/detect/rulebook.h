@@ -46,4 +46,7 @@ Result<std::shared_ptr<Rulebook>> load_rulebook(const std::vector<std::string>& 
 
 std::shared_ptr<Rulebook> load_rulebook(std::vector<SourceFile> sources);
 
+// Several times quicker than loading them whole.
+std::shared_ptr<Rulebook> load_shipped_without_tests();
+
 }  // namespace saker::detect

@@ -5,7 +5,6 @@
 #include "detect/compile/condition_compiler.h"
 #include "detect/limits.h"
 #include "detect/match/operand_reader.h"
-#include "detect/rule_set.h"
 
 namespace saker::detect {
 namespace {
@@ -108,11 +107,3 @@ void OutputFormat::fill(Finding& finding, OperandReader& reader) const {
 }
 
 }  // namespace saker::detect
-
-std::string_view saker::without_host_suffix(std::string_view message) {
-  constexpr std::string_view kSuffix =
-      " container_id=host container_name=host container_image_repository= container_image_tag="
-      " k8s_pod_name=<NA> k8s_ns_name=<NA>";
-  if (message.ends_with(kSuffix)) message.remove_suffix(kSuffix.size());
-  return message;
-}

@@ -8,9 +8,10 @@ namespace saker::detect {
 struct ShippedFile {
   std::string_view name;
   std::string_view text;
+  std::string_view packed_tree;  // parsed at build time, because yaml-cpp would slow every start
 };
 
-// rules/*.yaml as they were at build time, by name.
+// rules/*.yaml as they were at build time, by name. embed/main.cpp writes its source.
 std::span<const ShippedFile> shipped_files();
 
 }  // namespace saker::detect

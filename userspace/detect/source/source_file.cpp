@@ -1,12 +1,13 @@
 #include "detect/source/source_file.h"
 
-#include <dirent.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <optional>
 
 #include "detect/limits.h"
+#include "sys/directory_entries.h"
 #include "sys/files.h"
 #include "sys/handles.h"
 
@@ -66,14 +67,14 @@ std::string with_plain_lines(std::string_view text) {
 }
 
 Result<std::vector<std::string>> rule_files_in(const std::string& directory) {
-  const Handle<DIR, closedir> entries(opendir(directory.c_str()));
-  if (!entries) return fail_system(errno, "cannot list " + directory);
+  const UniqueFd handle(open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  const int code = errno;
+  if (!handle) return fail_system(code, "cannot list " + directory, "check its permissions");
   const std::string prefix = directory.ends_with('/') ? directory : directory + '/';
   std::vector<std::string> files;
-  while (const dirent* entry = readdir(entries.get())) {  // NOLINT(concurrency-mt-unsafe)
-    const std::string_view name = entry->d_name;
+  for (const std::string& name : entry_names(handle.get())) {
     if (!name.starts_with('.') && (name.ends_with(".yaml") || name.ends_with(".yml"))) {
-      files.push_back(prefix + entry->d_name);
+      files.push_back(prefix + name);
     }
   }
   std::ranges::sort(files);
@@ -117,6 +118,9 @@ Result<std::vector<SourceFile>> read_sources(const std::vector<std::string>& pat
       SAKER_LET(source, read_source(file));
       sources.push_back(std::move(source));
     }
+  }
+  if (sources.empty() && !paths.empty()) {
+    return fail("{} has no *.yaml or *.yml file; name rule files, or a directory of them", paths.front());
   }
   return sources;
 }
