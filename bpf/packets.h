@@ -187,6 +187,10 @@ SUBPROGRAM int name_send(struct packet_record* out) {
   const bool is_32_bit = uses_32_bit_numbers(task);
   __u64 args[6];
   read_arguments(args, regs, is_32_bit);
+  if (plan->action == PLAN_SOCKETCALL) {
+    plan = plan_for_socketcall((__u32)args[0]);
+    bpf_probe_read_user(&args[0], sizeof(__u32), (const void*)(__u64)(__u32)args[1]);
+  }
   out->header.type = WIRE_SENDTO;
   if (task->flags & PF_IO_WORKER || plan->type == WIRE_IO_URING_ENTER) {
     out->header.flags |= WIRE_IO_URING;

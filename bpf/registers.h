@@ -60,6 +60,12 @@ INLINE const struct syscall_plan* plan_for(struct task_struct* task, struct pt_r
   return &plans[index];
 }
 
+INLINE const struct syscall_plan* plan_for_socketcall(__u64 index) {
+  if (index >= PLAN_SOCKETCALLS) index = 0;
+  CLAMP(index, PLAN_SOCKETCALLS - 1);
+  return &plans[PLANS_SOCKETCALL + index];
+}
+
 // The plan of the call that the task is in.
 INLINE const struct syscall_plan* current_plan(struct task_struct* task) {
   return plan_for(task, (struct pt_regs*)bpf_task_pt_regs(task));

@@ -86,10 +86,7 @@ static long record_message(__u32 index, struct message_context* context) {
 
 // Replaces a socketcall with the call that it stands for.
 INLINE void unpack_socketcall(struct call* call) {
-  __u64 index = call->args[0];
-  if (index >= PLAN_SOCKETCALLS) index = 0;
-  CLAMP(index, PLAN_SOCKETCALLS - 1);
-  call->plan = plans[PLANS_SOCKETCALL + index];
+  call->plan = *plan_for_socketcall(call->args[0]);
   __u32 words[6] = {0};
   __u64 size = call->plan.argument_count * sizeof(__u32);
   CLAMP(size, sizeof(words));
