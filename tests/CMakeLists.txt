@@ -17,6 +17,11 @@ add_dependencies(guest_tests kernel_tests)
 # What must exist before clang-tidy can read the sources.
 add_custom_target(generated_sources)
 add_dependencies(generated_sources saker_probes)
+list(JOIN SAKER_BPF_FLAGS "\n" bpf_flags)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/bpf/compile_flags.txt
+     CONTENT "${bpf_flags}\n-D__TARGET_ARCH_x86\n")
 
 add_subdirectory(unit)
 add_subdirectory(kernel)
+add_subdirectory(guest)
+add_subdirectory(bench)

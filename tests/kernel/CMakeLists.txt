@@ -1,2 +1,7 @@
 saker_tests(run kernel saker_pipeline)
 saker_tests(trail kernel saker_trail)
+
+pkg_check_modules(uring REQUIRED IMPORTED_TARGET liburing)
+add_subdirectory(sensor/harness)
+saker_tests(sensor kernel saker_sensor_harness saker_detect saker_trail PkgConfig::uring)
+add_dependencies(kernel_sensor_test bench_workload)

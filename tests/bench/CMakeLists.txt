@@ -1,0 +1,16 @@
+find_package(benchmark REQUIRED)
+
+add_library(saker_bench_support STATIC comparison.cpp empty_probe.cpp)
+target_link_libraries(saker_bench_support PUBLIC saker_test_support PkgConfig::libbpf)
+
+# It links nothing of Saker's, so that it starts as cheaply as any small program.
+add_executable(bench_workload workload.cpp)
+
+# Each NAME_bench.cpp is a program, which `./dev bench [NAME]` builds and runs as root.
+file(GLOB sources CONFIGURE_DEPENDS *_bench.cpp)
+foreach(source IN LISTS sources)
+  get_filename_component(target ${source} NAME_WE)
+  add_executable(${target} ${source})
+  target_link_libraries(${target} PRIVATE saker_bench_support saker_pipeline benchmark::benchmark)
+  add_dependencies(${target} saker bench_workload)
+endforeach()

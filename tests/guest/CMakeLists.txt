@@ -1,0 +1,1 @@
+saker_tests(clock guest saker_sensor_harness)
