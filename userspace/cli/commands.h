@@ -9,7 +9,6 @@ void add_doctor_command(Command& root);
 void add_key_command(Command& root);
 void add_run_command(Command& root);
 void add_events_command(Command& root);
-void add_key_command(Command& root);
 void add_replay_command(Command& root);
 void add_rules_command(Command& root);
 void add_trail_command(Command& root);

@@ -237,6 +237,13 @@ std::optional<int64_t> union_of(std::span<const Constant> constants, std::string
 
 }  // namespace
 
+int64_t open_flags_from_arm64(int64_t flags) {
+  // O_DIRECTORY, O_NOFOLLOW, O_DIRECT and O_LARGEFILE: the two pairs trade places.
+  constexpr int64_t kLowPair = 0140000;
+  constexpr int64_t kHighPair = 0600000;
+  return (flags & ~(kLowPair | kHighPair)) | (flags & kLowPair) << 2 | (flags & kHighPair) >> 2;
+}
+
 std::string_view constant_name(Arena& arena, ParamKind kind, int64_t value) {
   const Family* const family = family_of(kind);
   if (family == nullptr) return {};

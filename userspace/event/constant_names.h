@@ -19,12 +19,16 @@ inline constexpr int64_t kCreate = 0100;
 inline constexpr int64_t kTruncate = 01000;
 inline constexpr int64_t kDirectory = 0200000;
 inline constexpr int64_t kTemporary = 020000000;
+inline constexpr int64_t kPathOnly = 010000000;
 // Not Linux's: what Falco adds to the flags to say how an open turned out.
 inline constexpr int64_t kWasCreated = int64_t{1} << 40;
 inline constexpr int64_t kUpperLayer = int64_t{1} << 41;
 inline constexpr int64_t kLowerLayer = int64_t{1} << 42;
 inline constexpr int64_t kOutcomeMask = kWasCreated | kUpperLayer | kLowerLayer;
 }  // namespace open_flag
+
+// arm64 numbers four of the open flags differently.
+int64_t open_flags_from_arm64(int64_t flags);
 
 // The name of the value, or its flags' names joined with `|`. Empty when it has none.
 std::string_view constant_name(Arena& arena, ParamKind kind, int64_t value);

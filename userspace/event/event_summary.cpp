@@ -2,6 +2,7 @@
 
 #include "event/arena_text.h"
 #include "event/constant_names.h"
+#include "event/field.h"
 #include "event/fields/descriptor_text.h"
 #include "event/fields/parameters.h"
 #include "event/fields/process_text.h"
@@ -29,6 +30,10 @@ class Summary {
       fork();
     } else if (event_.type == kDns) {
       dns();
+    } else if (event_.type == kSocket) {
+      socket();
+    } else if (event_.type == kSymlink || event_.type == kSymlinkat) {
+      arrow(path_in_slot(arena_, event_, 1), event_.texts[0].text);
     } else if (!own_event()) {
       call();
     }
@@ -44,7 +49,8 @@ class Summary {
 
   // The workload's text is quoted when it could pass for several words, or for ours.
   Text quoted(Text text) {
-    if (!text.empty() && text.find_first_of(" '\"\\") == Text::npos) return text;
+    const bool looks_like_ours = text.empty() || text == "=" || text == "->" || text.front() == '[';
+    if (!looks_like_ours && text.find_first_of(" '\"\\") == Text::npos) return text;
     const std::span<char> chars = arena_.allocate<char>(2 * text.size() + 2);
     const char mark = text.find('\'') == Text::npos ? '\'' : '"';
     size_t size = 0;
@@ -67,25 +73,42 @@ class Summary {
     return value.is_missing() ? "" : text_of(arena_, value);
   }
 
+  void arrow(Text from, Text to) {
+    word(quoted(from));
+    word("->");
+    word(quoted(to));
+  }
+
+  void socket() {
+    constexpr std::array<Text, 6> kTypes = {"", "stream", "datagram", "raw", "rdm", "seqpacket"};
+    const auto type = static_cast<size_t>(event_.args[1] & 0xF);
+    const Text family = rendered(*find_param(kSocket, ParamKind::kSocketDomain));
+    word(family.substr(family.rfind('|') + 1));
+    word(type < kTypes.size() ? kTypes[type] : "packet");
+    if (event_.args[2] != 0) word(concat(arena_, {"proto=", decimal(arena_, event_.args[2])}));
+  }
+
   void open() {
     const Text name = fields::descriptor_name(seen_);
-    word(quoted(name));
-    if (!event_.fd.path.empty() && event_.fd.path != name) {
-      word("->");
-      word(quoted(event_.fd.path));
+    if (event_.fd.path.empty() || event_.fd.path == name) {
+      word(quoted(name));
+    } else {
+      arrow(name, event_.fd.path);
     }
     const int64_t flags = open_flags(event_);
     const bool reads = (flags & open_flag::kAccessMask) != open_flag::kWriteOnly;
     const bool is_directory = (flags & open_flag::kDirectory) != 0;
-    if (opens_for_writing(event_)) {
+    if ((flags & open_flag::kPathOnly) != 0) {
+      word("path only");
+    } else if (opens_for_writing(event_)) {
       word(reads ? "read+write" : "write");
     } else {
       word(is_directory ? "directory" : "read");
     }
     if (event_.fd.was_created) {
       word("created");
-    } else if ((flags & open_flag::kTruncate) != 0 && succeeded(event_)) {
-      word("emptied");
+    } else if ((flags & open_flag::kTruncate) != 0) {
+      word("truncate");
     }
   }
 
@@ -95,7 +118,7 @@ class Summary {
       return;
     }
     const Image& image = *seen_.process->image;
-    word(concat(arena_, {quoted(image.path), ":"}));
+    if (!image.path.empty()) word(concat(arena_, {quoted(image.path), ":"}));
     words(fields::split_arguments(arena_, image));
     if (image.code_written) word("[written in this session]");
   }
@@ -146,7 +169,7 @@ class Summary {
 
   void descriptor() {
     const Descriptor& fd = event_.fd;
-    if (fd.kind == FdKind::kNone || event_.type == kSocket || event_.type == kMemfdCreate) return;
+    if (fd.kind == FdKind::kNone || event_.type == kMemfdCreate) return;
     const Text name = fields::descriptor_name(seen_);
     if (fd.kind != FdKind::kSocket)
       return word(name.empty() ? fields::type_of(event_).name : quoted(name));
@@ -157,9 +180,9 @@ class Summary {
       return;
     }
     word(name);
-    if (!fd.socket.has_remote) return;
-    const std::span<const std::string> names = seen_.session->domains_of(fd.socket.remote.address);
-    if (!names.empty()) word(concat(arena_, {"(", quoted(names.front()), ")"}));
+    static const FieldRef kDomain = parse_field("fd.domain").value();
+    const Value domain = read_field(kDomain, seen_);
+    if (!domain.is_missing()) word(concat(arena_, {"(", quoted(text_of(arena_, domain)), ")"}));
   }
 
   void call() {
@@ -179,7 +202,7 @@ class Summary {
 
   void number(const Param& param) {
     const int64_t raw = argument_of(event_, &param);
-    if (raw == 0 && param.name == "flags") return;
+    if (param.name == "flags" && (raw == 0 || event_.type == kAccept4)) return;
     Text text = rendered(param);
     if (param.kind == ParamKind::kMode) text = concat(arena_, {"0", in_base(arena_, raw, 8)});
     if (text == "<NA>" || text == "<NONE>") text = decimal(arena_, static_cast<int32_t>(raw));

@@ -33,7 +33,7 @@ struct Defaults {
       "evt.truncated evt.is_32_bit evt.is_io_uring fd.is_deleted fd.is_outside_root "
       "fd.is_upper_layer fd.is_lower_layer");
   Refs descriptor = refs("fd.num fd.type fd.typechar fd.name fd.realpath");
-  Refs file = refs("fd.dev fd.ino");
+  Refs inode = refs("fd.dev fd.ino");
   Refs open = refs("evt.is_open_read evt.is_open_write");
   Refs paths = refs("fs.path.name fs.path.source fs.path.target");
   Refs socket = refs(
@@ -51,8 +51,8 @@ struct Defaults {
       "proc.exe proc.args proc.argv proc.argv_bytes proc.env proc.env_bytes proc.exe_sha256 "
       "proc.exe_ino proc.exe_ino.ctime proc.exe_ino.mtime proc.is_exe_writable "
       "proc.is_exe_upper_layer proc.is_exe_lower_layer proc.is_exe_from_memfd");
-  Refs session = refs(
-      "evt.hostname session.isolation session.command session.workspace session.recorded_types");
+  Refs session =
+      refs("evt.hostname session.isolation session.command session.workspace session.extra_calls");
 };
 
 class ObjectWriter {
@@ -131,11 +131,8 @@ void write_descriptor(ObjectWriter& object, const Event& event, const Defaults& 
   if (event.fd.kind == FdKind::kNone && find_param(event.type, ParamKind::kSubjectFd) != nullptr) {
     object.fields(std::span(defaults.descriptor).first(1));
   }
-  if (event.fd.kind == FdKind::kSocket) {
-    object.fields(defaults.socket);
-  } else if (event.fd.kind != FdKind::kNone) {
-    object.fields(defaults.file);
-  }
+  if (event.fd.kind != FdKind::kNone) object.fields(defaults.inode);
+  if (event.fd.kind == FdKind::kSocket) object.fields(defaults.socket);
   object.fields(is_open(event.type) ? defaults.open : defaults.paths);
 }
 

@@ -53,7 +53,12 @@ SessionHeader header_of(const GivenValues& given, Text id) {
   for (const Value& word : given.list("session.command")) {
     header.command.emplace_back(*word.as<Text>());
   }
-  for (const Value& name : given.list("session.recorded_types")) {
+  if (given.has_any({"session.extra_calls"})) {
+    for (const EventTypeInfo& info : all_event_types()) {
+      if (info.recording == Recording::kAlways) header.recorded_types.push_back(info.type);
+    }
+  }
+  for (const Value& name : given.list("session.extra_calls")) {
     if (const auto type = find_event_type(*name.as<Text>())) header.recorded_types.push_back(*type);
   }
   for (const auto& [ref, value] : given.fields().entries()) {

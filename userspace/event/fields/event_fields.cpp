@@ -169,7 +169,8 @@ Value error_count(const Event& event, bool is_counted) {
 
 std::string_view error_subject(const Event& event) {
   if (is_open(event.type) || category_by_descriptor(event.fd) == "file") return "file";
-  if (event.fd.kind == FdKind::kSocket || has_name_like(event, {"accept", "connect"})) return "net";
+  const bool is_socket = is_ip_socket(event.fd) || is_unix_socket(event.fd);
+  if (is_socket || has_name_like(event, {"accept", "connect"})) return "net";
   return *category(event).as<std::string_view>() == "memory" ? "memory" : "other";
 }
 

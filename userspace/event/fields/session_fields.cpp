@@ -6,14 +6,16 @@
 namespace saker::fields {
 namespace {
 
-Value recorded_types(Seen seen, Argument /*argument*/) {
+Value extra_calls(Seen seen, Argument /*argument*/) {
   const std::vector<EventType>& types = seen.session->header().recorded_types;
+  if (types.empty()) return {};
   const std::span<Value> names = seen.arena->allocate<Value>(types.size());
   size_t count = 0;
   for (const EventType type : types) {
-    if (!describe(type).name.empty()) names[count++] = describe(type).name;
+    const EventTypeInfo& info = describe(type);
+    if (!info.name.empty() && info.recording == Recording::kOnDemand) names[count++] = info.name;
   }
-  return count == 0 ? Value() : Value(list_of(names.first(count)));
+  return list_of(names.first(count));
 }
 
 Value call_count(Seen seen, Argument argument) {
@@ -52,8 +54,9 @@ constexpr Field kFields[] = {
         }),
     row("session.workspace", kText, "The directory that the session was given to work in.",
         [](const SessionHeader& header) { return unless_empty(header.workspace); }),
-    row("session.recorded_types", kTextList,
-        "The event types that are recorded; other calls are only counted.", recorded_types),
+    row("session.extra_calls", kTextList,
+        "The calls that are recorded because a rule names them, beside those that always are.",
+        extra_calls),
     row("loss.count", kInteger, "On loss, how many events were lost since the last such event.",
         [](const Event& event) {
           return event.type == EventType::kLoss ? Value(event.args[0]) : Value();

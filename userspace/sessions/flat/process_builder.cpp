@@ -84,8 +84,19 @@ Text ProcessBuilder::build(Event& event) {
 bool ProcessBuilder::starts_process(const Process* known) const {
   if (known == nullptr || !programs_[0].pid) return true;
   if (is_fork(event_->type) && event_->result == 0) return true;
+  if (!descends_as_described(known->parent.get(), 1)) return true;
   const std::optional<int64_t> parent_pid = given_.number("proc.ppid");
   return parent_pid && known->info.parent_pid != 0 && *parent_pid != known->info.parent_pid;
+}
+
+// Whether the names given from this generation upwards are those of `process` and its ancestors.
+bool ProcessBuilder::descends_as_described(const Process* process, size_t generation) const {
+  for (; generation < programs_.size(); ++generation) {
+    const std::optional<Text>& name = programs_[generation].name;
+    if (name && (process == nullptr || process->main_thread.name != name)) return false;
+    if (process != nullptr) process = process->parent.get();
+  }
+  return true;
 }
 
 // Adds those that are described and not yet known, and returns the parent's pid or 0.
@@ -96,7 +107,9 @@ uint32_t ProcessBuilder::add_ancestors() {
   size_t oldest = 0;  // of those to add
   size_t generation = 1;
   for (; generation < programs_.size(); ++generation) {
-    if (programs_[generation].pid && session().find_process(pid_at(generation)) != nullptr) {
+    const Process* const known =
+        programs_[generation].pid ? session().find_process(pid_at(generation)) : nullptr;
+    if (known != nullptr && descends_as_described(known, generation)) {
       oldest = generation - 1;
       break;
     }
@@ -121,9 +134,11 @@ uint32_t ProcessBuilder::add_ancestors() {
   return parent_pid;
 }
 
-// Returns the parent, if it is known.
+// Returns the parent to inherit from: one that an earlier event made known.
 const Process* ProcessBuilder::start_process() {
+  const uint64_t earlier_starts = starts_;
   const uint32_t parent_pid = add_ancestors();
+  const bool is_parent_new = starts_ != earlier_starts;
   process_ = {.start_boot_ns = ++starts_,
               .start_time_ns = event_->time_ns,
               .vpid = event_->pid,
@@ -133,7 +148,11 @@ const Process* ProcessBuilder::start_process() {
   given_.take_number("proc.pidns_init_start_ts", process_.pid_namespace_start_time_ns);
   event_->process = &process_;
   if (!programs_[0].pid) given_.imply("session.step", int64_t{0});
-  return session().find_process(parent_pid);
+  if (!is_parent_new) return session().find_process(parent_pid);
+  // Without an image of its own, the tracker would give it its parent's.
+  image_ = {};
+  event_->image = &image_;
+  return nullptr;
 }
 
 void ProcessBuilder::update_image(const Image* earlier, bool is_exec) {

@@ -23,6 +23,7 @@ class ProcessBuilder {
  private:
   const Session& session() const { return *tracker_.find_session(event_->session); }
   bool starts_process(const Process* known) const;
+  bool descends_as_described(const Process* process, size_t generation) const;
   uint32_t add_ancestors();
   const Process* start_process();
   void update_thread(const Thread* earlier, bool is_exec);

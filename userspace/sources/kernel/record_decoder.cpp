@@ -6,6 +6,8 @@
 
 #include <cerrno>
 
+#include "event/constant_names.h"
+#include "event/file_call.h"
 #include "sources/kernel/descriptor_decoder.h"
 
 namespace saker {
@@ -110,6 +112,11 @@ void RecordDecoder::decode_arguments(const RawRecord& record) {
     if (widths[reg] == Width::kUnsigned32) event_.args[reg] = static_cast<uint32_t>(raw);
     if (widths[reg] == Width::kWhole) event_.args[reg] = static_cast<int64_t>(raw);
   }
+#ifdef __aarch64__
+  if (const Param* flags = find_param(event_.type, ParamKind::kOpenFlags)) {
+    event_.args[flags->reg] = open_flags_from_arm64(event_.args[flags->reg]);
+  }
+#endif
   // fork and vfork take no flags: the register holds whatever it held.
   const bool is_plain_fork = event_.type == EventType::kFork || event_.type == EventType::kVfork;
   if (is_plain_fork && !record.has(SECTION_PROCESS)) event_.args[0] = 0;
