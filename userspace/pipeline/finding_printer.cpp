@@ -12,6 +12,10 @@ namespace {
 
 constexpr size_t kMaxMessageBytes = 2000;
 constexpr size_t kTimeToMillisecondsLength = 12;
+// Rules end their output with this, as Falco's do. Outside a container it tells a reader nothing.
+constexpr std::string_view kNoContainerSuffix =
+    " container_id=host container_name=host container_image_repository= container_image_tag= "
+    "k8s_pod_name=<NA> k8s_ns_name=<NA>";
 
 std::string_view past_tense(Action action) {
   switch (action) {
@@ -30,6 +34,7 @@ std::string_view past_tense(Action action) {
 }
 
 std::string readable(std::string_view message) {
+  if (message.ends_with(kNoContainerSuffix)) message.remove_suffix(kNoContainerSuffix.size());
   std::string text = for_terminal(message.substr(0, kMaxMessageBytes));
   if (message.size() > kMaxMessageBytes) {
     text += fmt::format("... ({} more)", counted(message.size() - kMaxMessageBytes, "byte"));

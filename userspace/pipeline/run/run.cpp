@@ -172,6 +172,7 @@ class Run {
     }
     summary.session_id = header_.id;
     summary.is_audit = options_.mode == Mode::kAudit;
+    summary.trail_is_whole = closed.has_value();
     summary.trail_directory = trail_directory_;
     // The reader's shell may not have the SAKER_STATE_DIR that sudo gave us.
     const bool id_suffices =

@@ -125,7 +125,8 @@ std::string describe_run(const RunSummary& summary, const Tally& tally, const Te
   add_row("recorded", record_text(tally, style));
   add_row("findings", findings_text(tally, style));
   add_row("actions", actions_text(summary, tally));
-  add_row("trail", for_terminal(summary.trail_directory));
+  add_row("trail", for_terminal(summary.trail_directory) +
+                       (summary.trail_is_whole ? "" : style.paint(Ink::kRed, " (cut short)")));
   add_row("next", style.paint(Ink::kBold,
                               "saker events " + for_terminal(shell_word(summary.trail_argument))));
   return text;

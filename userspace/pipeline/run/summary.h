@@ -38,6 +38,7 @@ struct RunSummary {
   bool session_was_killed = false;
   uint64_t leftovers_killed = 0;
   bool is_audit = false;
+  bool trail_is_whole = true;
   std::string trail_directory;
   std::string trail_argument;  // what names the trail to another command
 };

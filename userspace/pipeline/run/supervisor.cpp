@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
+#include "sys/files.h"
 #include "sys/spawn.h"
 
 namespace saker {
@@ -28,6 +30,8 @@ bool asks_to_end(int signal) {
 bool was_sent_by_a_process(const Signal& signal) {
   return signal.code == SI_USER || signal.code == SI_QUEUE || signal.code == SI_TKILL;
 }
+
+bool is_sudo(pid_t pid) { return read_file(fmt::format("/proc/{}/comm", pid), 64) == "sudo\n"; }
 
 }  // namespace
 
@@ -152,7 +156,10 @@ void Supervisor::on_signal(const Signal& signal) {
     if (is_held()) return end_session();
     if (has_exited_) was_asked_to_end_ = true;
   }
-  if (number == SIGTSTP && is_held()) return suffer(SIGTSTP);
+  if (number == SIGTSTP && is_held()) {
+    has_stopped_while_held_ = true;
+    return suffer(SIGTSTP);
+  }
   if (number == SIGTSTP || number == SIGCONT) was_asked_to_stop_ = number == SIGTSTP;
   if (!has_exited_) job_.pass_on(signal);
 }
@@ -169,7 +176,7 @@ bool Supervisor::hold() {
   // still proves nothing.
   take_pending(SIGCONT);
   ++summary_.freezes;
-  hold_is_announced_ = false;
+  hold_is_announced_ = has_stopped_while_held_ = has_refused_to_resume_ = false;
   return true;
 }
 
@@ -183,14 +190,24 @@ void Supervisor::announce_hold() {
                   getpid()));
 }
 
-// A sender such as /bin/kill is gone before it can be checked. The freezer vouches for it, unless
-// the session has strays, which can slip out of their stop.
-void Supervisor::resume_if_allowed(const Signal& signal) {
-  if (signal.code != SI_USER) return;
+bool Supervisor::is_from_the_operator(const Signal& signal) const {
+  if (signal.code != SI_USER) return false;
+  // The workload can send sudo a SIGCONT to relay, and that may reach us after the freeze.
+  if (!has_stopped_while_held_ && is_sudo(signal.sender)) return false;
   const std::optional<ProcessHandle> sender = ProcessHandle::of_living(signal.sender);
-  const bool is_outsider = sender ? !control_.is_member(*sender)
-                                  : signal.sender_uid == 0 || !control_.has_stopped_strays();
-  if (!is_outsider) return;
+  if (sender) return !control_.is_member(*sender);
+  // A sender such as /bin/kill is gone before it can be checked. The freezer vouches for it, unless
+  // the session has strays, which can slip out of their stop.
+  return signal.sender_uid == 0 || !control_.has_stopped_strays();
+}
+
+void Supervisor::resume_if_allowed(const Signal& signal) {
+  if (!is_from_the_operator(signal)) {
+    if (!std::exchange(has_refused_to_resume_, true)) {
+      parts_.reporter.note("ignored a SIGCONT that the workload could have caused");
+    }
+    return;
+  }
   job_.return_terminal();
   control_.thaw(FreezeReason::kRule);
   parts_.reporter.note("the session is running again");

@@ -60,6 +60,7 @@ class Supervisor : public Responder {
   bool is_held() { return control_.freezer().is_held(FreezeReason::kRule); }
   bool hold();
   void announce_hold();
+  bool is_from_the_operator(const Signal& signal) const;
   void resume_if_allowed(const Signal& signal);
   void end_session();
 
@@ -84,6 +85,8 @@ class Supervisor : public Responder {
   bool was_asked_to_stop_ = false;
   bool was_asked_to_end_ = false;
   bool hold_is_announced_ = false;
+  bool has_stopped_while_held_ = false;
+  bool has_refused_to_resume_ = false;
   bool trail_has_failed_ = false;
   bool saw_ctrl_c_ = false;
 };
