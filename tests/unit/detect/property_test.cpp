@@ -8,6 +8,7 @@
 #include <random>
 
 #include "detect/match/needle_search.h"
+#include "sessions/session_tracker.h"
 #include "tests/unit/detect/fixtures.h"
 
 namespace saker::testing {
@@ -202,6 +203,45 @@ TEST(Matcher, AgreesWithANaiveInterpreter) {
     ASSERT_EQ(fired({text}, events), expected) << "seed " << seed;
   }
   EXPECT_GT(matches, 5000U);
+}
+
+// Outcomes are remembered from one call of a thread to its next. They must be those of a matcher
+// that has seen nothing, even when events are kept from it.
+TEST(Matcher, RemembersNothingThatHasChanged) {
+  Generator generator(1);
+  std::string text;
+  for (size_t i = 0; i < 60; ++i) {
+    text += rule_text(std::to_string(i), '"' + generator.formula(2).text + '"');
+  }
+  const auto book = load_texts({text});
+  const auto seasoned = detect::make_rule_set(book);
+  SessionTracker tracker;
+  tracker.observe({.type = EventType::kSessionStart});
+  uint32_t pid = 1;
+  size_t matches = 0;
+  for (uint64_t number = 1; number < 400; ++number) {
+    if (generator.below(4) == 0) pid = 1 + generator.below(3);
+    const std::string name = generator.word();
+    const std::string path = generator.path();
+    const ProcessInfo process{.parent_pid = pid - 1};
+    const ThreadInfo thread{.name = name};
+    Event event{.type = EventType::kOpen, .number = number, .pid = pid, .tid = pid};
+    event.texts[0] = {.text = path, .is_present = true};
+    if (generator.below(4) == 0) {
+      event.type = generator.below(2) == 0 ? EventType::kProcInfo : EventType::kExecve;
+      event.process = &process;
+      event.thread = &thread;
+    }
+    const Observation& observation = tracker.observe(event);
+    if (event.type == EventType::kProcInfo && generator.below(2) == 0) continue;
+    std::vector<Finding> found;
+    std::vector<Finding> expected;
+    seasoned->evaluate(observation, found);
+    detect::make_rule_set(book)->evaluate(observation, expected);
+    ASSERT_TRUE(found == expected) << "event " << number;
+    matches += found.size();
+  }
+  EXPECT_GT(matches, 1000U);
 }
 
 // Whether the steps can be found in order among events[from..last], ending at the last.

@@ -3,6 +3,44 @@
 namespace saker::detect {
 namespace {
 
+// Fields that only the process tree and the session decide. Leaving one out costs only time.
+constexpr auto kTaskFields = std::to_array<std::string_view>({"proc.name",
+                                                              "proc.exe",
+                                                              "proc.exepath",
+                                                              "proc.args",
+                                                              "proc.argv",
+                                                              "proc.cmdline",
+                                                              "proc.exeline",
+                                                              "proc.env",
+                                                              "proc.cwd",
+                                                              "proc.tty",
+                                                              "proc.pid",
+                                                              "proc.vpid",
+                                                              "proc.pname",
+                                                              "proc.pexe",
+                                                              "proc.pexepath",
+                                                              "proc.pcmdline",
+                                                              "proc.aname",
+                                                              "proc.aexe",
+                                                              "proc.aexepath",
+                                                              "proc.acmdline",
+                                                              "proc.sname",
+                                                              "user.name",
+                                                              "user.uid",
+                                                              "user.loginuid",
+                                                              "container.id",
+                                                              "container.name",
+                                                              "container.image.repository",
+                                                              "container.privileged",
+                                                              "k8s.ns.name",
+                                                              "k8s.pod.name"});
+
+Dependence dependence_of(const Field& field) {
+  if (field.follows_path_form) return Dependence::kPathForm;
+  return std::ranges::find(kTaskFields, field.name) != kTaskFields.end() ? Dependence::kTask
+                                                                         : Dependence::kEvent;
+}
+
 bool is_one_text(const Operand* operand) {
   return operand->is_text() && operand->shape == FieldShape::kSingle;
 }
@@ -108,7 +146,7 @@ const Operand* OperandTable::intern(FieldRef field) {
   return intern(Operand{.spelling = field.spelling,
                         .type = field.field->type,
                         .shape = field.shape,
-                        .follows_path_form = field.field->follows_path_form,
+                        .dependence = dependence_of(*field.field),
                         .field = std::move(field)});
 }
 
@@ -136,7 +174,7 @@ Checked<const Operand*> OperandTable::compile(const Term& term) {
     const auto compiled = compile(child);
     if (!compiled) return compiled;
     operand.children.push_back(*compiled);
-    operand.follows_path_form |= (*compiled)->follows_path_form;
+    operand.dependence = std::max(operand.dependence, (*compiled)->dependence);
   }
   operand.spelling = spelled_children(operand);
   if (term.kind == TermKind::kList) {

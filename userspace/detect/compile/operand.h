@@ -12,6 +12,9 @@
 
 namespace saker::detect {
 
+// What a value depends on. Each changes at least as often as those before it.
+enum class Dependence : uint8_t { kTask, kEvent, kPathForm };
+
 // A term with its type. Equal terms are one operand, so an event computes each once.
 struct Operand {
   size_t id = 0;  // its place in the table
@@ -19,7 +22,7 @@ struct Operand {
   std::string spelling;
   FieldType type = FieldType::kText;
   FieldShape shape = FieldShape::kSingle;
-  bool follows_path_form = false;
+  Dependence dependence = Dependence::kTask;
 
   FieldRef field;
   std::string literal;

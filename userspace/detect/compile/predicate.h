@@ -33,8 +33,8 @@ struct Predicate {
   std::shared_ptr<const ConstantSet> set;  // of the constants, when there are many to look among
   std::optional<EventTypeSet> true_for;    // when the event's type alone decides
 
-  bool follows_path_form() const {
-    return left->follows_path_form || (right != nullptr && right->follows_path_form);
+  Dependence dependence() const {
+    return std::max(left->dependence, (right != nullptr ? right : left)->dependence);
   }
   void index_constants();
   bool holds(const Value& left_value, const Value& right_value = {}) const;

@@ -31,7 +31,7 @@ DecisionGraph::Edge DecisionGraph::add_predicate(const Predicate& predicate) {
   if (predicate.true_for) return (*predicate.true_for)[index_of(type_)] ? kTrue : kFalse;
   Edge& edge = by_predicate_[&predicate];
   if (edge == kTrue) {
-    edge = add_node({.predicate = &predicate, .follows_path_form = predicate.follows_path_form()});
+    edge = add_node({.predicate = &predicate, .dependence = predicate.dependence()});
   }
   return edge;
 }
@@ -40,26 +40,26 @@ DecisionGraph::Edge DecisionGraph::add_predicate(const Predicate& predicate) {
 DecisionGraph::Edge DecisionGraph::add_junction(const Expression& expression) {
   const Edge flip = expression.kind == ConditionKind::kOr ? 1 : 0;
   std::vector<Edge> parts;
-  bool follows = false;
+  Dependence widest = Dependence::kTask;
   for (const Expression* child : expression.children) {
     const Edge part = add(*child, type_) ^ flip;
     if (part == kFalse) return kFalse ^ flip;
     if (part != kTrue) parts.push_back(part);
-    follows |= follows_path_form(part);
+    widest = std::max(widest, dependence(part));
   }
   if (parts.size() <= 1) return (parts.empty() ? kTrue : parts.front()) ^ flip;
   Edge& edge = by_conjuncts_[parts];
   if (edge == kTrue) {
     edge = add_node({.first_edge = static_cast<uint32_t>(edges_.size()),
                      .edge_count = static_cast<uint32_t>(parts.size()),
-                     .follows_path_form = follows});
+                     .dependence = widest});
     edges_.insert(edges_.end(), parts.begin(), parts.end());
   }
   return edge ^ flip;
 }
 
 void DecisionGraph::decide(Node& node, OperandReader& reader) {
-  node.stamp = reader.stamp(node.follows_path_form);
+  node.stamp = reader.stamp(node.dependence);
   if (const Predicate* predicate = node.predicate) {
     const Value& left = reader.read(*predicate->left);
     node.outcome = predicate->right == nullptr

@@ -29,7 +29,7 @@ class DecisionGraph {
 
   // Of the edge's node, whether or not the edge negates it.
   const Predicate* predicate(Edge edge) const { return nodes_[edge / 2].predicate; }
-  bool follows_path_form(Edge edge) const { return nodes_[edge / 2].follows_path_form; }
+  Dependence dependence(Edge edge) const { return nodes_[edge / 2].dependence; }
   std::span<const Edge> conjuncts(Edge edge) const {
     const Node& node = nodes_[edge / 2];
     return std::span(edges_).subspan(node.first_edge, node.edge_count);
@@ -37,7 +37,7 @@ class DecisionGraph {
 
   bool holds(Edge edge, OperandReader& reader) {
     Node& node = nodes_[edge / 2];
-    if (node.stamp != reader.stamp(node.follows_path_form)) decide(node, reader);
+    if (node.stamp != reader.stamp(node.dependence)) decide(node, reader);
     return node.outcome != is_negated(edge);
   }
 
@@ -47,7 +47,7 @@ class DecisionGraph {
     const Predicate* predicate = nullptr;
     uint32_t first_edge = 0;
     uint32_t edge_count = 0;
-    bool follows_path_form = false;
+    Dependence dependence = Dependence::kTask;
     bool outcome = false;
   };
 

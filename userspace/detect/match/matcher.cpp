@@ -29,7 +29,7 @@ std::unique_ptr<Matcher::TypePlans> Matcher::plan_for(EventType type) {
     const Candidate candidate{index, graph_.add(*target.expression, type)};
     if (candidate.root == DecisionGraph::kFalse) continue;
     spelled.push_back(candidate);
-    if (target.tries_resolved_path && graph_.follows_path_form(candidate.root)) {
+    if (target.tries_resolved_path && graph_.dependence(candidate.root) == Dependence::kPathForm) {
       resolved.push_back(candidate);
     }
   }
@@ -42,7 +42,6 @@ std::span<const Matcher::Match> Matcher::match(const Observation& observation) {
   if (index_of(type) >= kEventTypeLimit) return {};
   std::unique_ptr<TypePlans>& plans = plans_[index_of(type)];
   if (!plans) plans = plan_for(type);
-  if (plans->spelled.empty()) return {};
 
   matches_.clear();
   reader_.begin(observation);
@@ -64,21 +63,24 @@ void Matcher::run(Plan& plan) {
 }
 
 void Matcher::search(Plan::Search& search) {
-  const uint64_t pass = reader_.stamp(true);
-  const auto on_found = [&](uint32_t id) {
-    Plan::Trigger& trigger = search.triggers[id];
-    if (trigger.pass == pass) return;
-    trigger.pass = pass;
-    for (const Candidate& candidate : trigger.candidates) attempt(candidate);
-  };
-  for (const Value& value : reader_.read(*search.operand).elements()) {
-    if (const auto* text = value.as<std::string_view>()) search.needles->scan(*text, on_found);
+  const uint64_t now = reader_.stamp(search.operand->dependence);
+  if (std::exchange(search.stamp, now) != now) {
+    search.found.clear();
+    const auto on_found = [&](uint32_t id) {
+      if (std::exchange(search.triggers[id].stamp, now) != now) search.found.push_back(id);
+    };
+    for (const Value& value : reader_.read(*search.operand).elements()) {
+      if (const auto* text = value.as<std::string_view>()) search.needles->scan(*text, on_found);
+    }
+  }
+  for (const uint32_t id : search.found) {
+    for (const Candidate& candidate : search.triggers[id].candidates) attempt(candidate);
   }
 }
 
 void Matcher::attempt(const Candidate& candidate) {
   if (!graph_.holds(candidate.root, reader_)) return;
-  const uint64_t event = reader_.stamp(false);
+  const uint64_t event = reader_.stamp(Dependence::kEvent);
   if (std::exchange(matched_at_[candidate.target], event) == event) return;
   matches_.push_back({candidate.target, reader_.observation().path_form});
 }

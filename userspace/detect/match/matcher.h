@@ -27,7 +27,7 @@ class Matcher {
   // In the order of the targets. They hold until the next call.
   std::span<const Match> match(const Observation& observation);
 
-  // Has the values of the last observation, if any target matched it.
+  // Has the values of the last observation.
   OperandReader& reader() { return reader_; }
 
  private:

@@ -97,6 +97,22 @@ Value get_options(const Operand& call, std::span<const Value> words, std::string
 
 }  // namespace
 
+// The task's stamp lasts while one thread makes plain calls with no other event between them. That
+// spares each open of a compiler a search of its long command line.
+void OperandReader::begin(const Observation& observation) {
+  const Event& event = *observation.event;
+  const bool is_plain = is_syscall(event.type) && event.process == nullptr &&
+                        event.thread == nullptr && event.image == nullptr &&
+                        observation.thread != nullptr && observation.given == nullptr;
+  const bool continues_run =
+      is_plain && next_in_run_ == PlainCall{observation.session, observation.thread, event.number};
+  next_in_run_ =
+      is_plain ? PlainCall{observation.session, observation.thread, event.number + 1} : PlainCall{};
+  const uint64_t now = stamps_.back() + 1;
+  stamps_ = {continues_run ? stamps_.front() : now, now, now};
+  observation_ = observation;
+}
+
 Value OperandReader::compute(const Operand& operand) {
   if (operand.kind == TermKind::kLiteral) return std::string_view(operand.literal);
   Arena& arena = *observation_.arena;

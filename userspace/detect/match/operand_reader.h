@@ -12,26 +12,25 @@ class OperandReader {
  public:
   explicit OperandReader(const OperandTable& table) : slots_(table.size()) {}
 
-  void begin(const Observation& observation) {
-    observation_ = observation;
-    stamps_[0] = stamps_[1] = stamps_[1] + 1;
-  }
+  void begin(const Observation& observation);
 
   // Forgets only the values that depend on the form.
   void show_paths_as(PathForm form) {
     if (form == observation_.path_form) return;
     observation_.path_form = form;
-    ++stamps_[1];
+    ++stamps_.back();
   }
 
   const Observation& observation() const { return observation_; }
 
   // What was computed under a stamp holds for as long as the stamp does.
-  uint64_t stamp(bool follows_path_form) const { return stamps_[follows_path_form ? 1 : 0]; }
+  uint64_t stamp(Dependence dependence) const { return stamps_[static_cast<size_t>(dependence)]; }
 
   const Value& read(const Operand& operand) {
     Slot& slot = slots_[operand.id];
-    if (const uint64_t now = stamp(operand.follows_path_form); slot.stamp != now) {
+    // A value may lie in the event's arena, so none outlives its event.
+    const uint64_t now = stamp(std::max(operand.dependence, Dependence::kEvent));
+    if (slot.stamp != now) {
       slot.value = operand.kind == TermKind::kField ? read_field(operand.field, observation_)
                                                     : compute(operand);
       slot.stamp = now;
@@ -51,10 +50,19 @@ class OperandReader {
     Value value;
   };
 
+  // A call that changed nothing in the process tree.
+  struct PlainCall {
+    const Session* session = nullptr;
+    const Thread* thread = nullptr;
+    uint64_t number = 0;
+    bool operator==(const PlainCall&) const = default;
+  };
+
   Value compute(const Operand& operand);
 
   Observation observation_;
-  std::array<uint64_t, 2> stamps_{};
+  std::array<uint64_t, 3> stamps_{};  // by dependence
+  PlainCall next_in_run_;
   std::vector<Slot> slots_;
 };
 

@@ -180,6 +180,7 @@ class Planner {
         search.triggers[place->second].candidates.push_back(member->candidate);
       }
     }
+    search.found.reserve(predicates.size());
     search.operand = predicates.front()->left;
     auto& shared = cache[predicates];
     if (!shared) shared = std::make_shared<NeedleSearch>(needles_of(predicates));

@@ -18,7 +18,7 @@ struct Candidate {
 // of a few texts, so one search of that field picks those worth trying.
 struct Plan {
   struct Trigger {
-    uint64_t pass = 0;  // the last in which it was found
+    uint64_t stamp = 0;  // of the last scan that found it
     std::vector<Candidate> candidates;
   };
   struct Search {
@@ -26,6 +26,8 @@ struct Plan {
     std::vector<DecisionGraph::Edge> guards;  // that all its candidates require
     std::shared_ptr<const NeedleSearch> needles;
     std::vector<Trigger> triggers;  // by needle id
+    uint64_t stamp = 0;             // of the last scan
+    std::vector<uint32_t> found;    // the triggers that it found
   };
 
   std::vector<Candidate> always;
