@@ -16,6 +16,8 @@ namespace {
 using enum EventType;
 using Text = std::string_view;
 
+constexpr size_t kMaxCommandBytes = 2048;  // more would fill a screen
+
 class Summary {
  public:
   Summary(std::string& out, const Observation& seen)
@@ -34,6 +36,9 @@ class Summary {
       socket();
     } else if (event_.type == kSymlink || event_.type == kSymlinkat) {
       arrow(path_in_slot(arena_, event_, 1), event_.texts[0].text);
+    } else if (fields::renames_thread(event_) && seen_.thread != nullptr) {
+      word("PR_SET_NAME");
+      word(quoted(seen_.thread->name));
     } else if (!own_event()) {
       call();
     }
@@ -64,8 +69,16 @@ class Summary {
   }
 
   void words(ValueList list) {
-    for (const Value& value : std::span(list.items, list.size))
-      word(quoted(text_of(arena_, value)));
+    size_t room = kMaxCommandBytes;
+    size_t left_out = 0;
+    for (const Value& value : std::span(list.items, list.size)) {
+      const Text whole = text_of(arena_, value);
+      const Text part = whole.substr(0, room);
+      if (room > 0) word(quoted(part));
+      left_out += room > 0 ? whole.size() - part.size() : whole.size() + 1;
+      room -= std::min(room, whole.size() + 1);
+    }
+    if (left_out > 0) word("[and " + counted(left_out, "more byte") + "]");
   }
 
   Text rendered(const Param& param) {

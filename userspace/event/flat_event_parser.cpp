@@ -1,3 +1,4 @@
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "event/arena_text.h"
@@ -26,7 +27,12 @@ class FlatObjectHandler {
   bool string(const std::string& text) { return add(keep(text)); }
   static bool binary(const Json::binary_t& /*bytes*/) { return false; }
 
-  bool number_float(double /*number*/, const std::string& text) {
+  bool number_float(double number, const std::string& text) {
+    // Data frames write whole numbers as 443.0. Beyond this size a double has lost digits.
+    constexpr double kMaxExact = 0x1p53;
+    if (std::abs(number) < kMaxExact && number == std::trunc(number)) {
+      return add(static_cast<int64_t>(number));
+    }
     if (fields_.empty()) return not_an_object();
     return refuse(
         fmt::format("{} is {:.40}; write a whole number of at most 64 bits", key(), text));

@@ -309,6 +309,8 @@ TEST(Arguments, ConstantsHaveFalcosNames) {
   EXPECT_EQ(argument("setuid", {1000}, "uid"), "alice");
   EXPECT_EQ(argument("setuid", {7}, "uid"), "<NA>");
   EXPECT_EQ(argument("setresuid", {-1}, "ruid"), "<NONE>");
+  EXPECT_EQ(argument("prctl", {15}, "arg2_str"), "agent");
+  EXPECT_EQ(argument("prctl", {4}, "arg2_str"), kMissing);
   EXPECT_EQ(argument("futex", {0xABC}, "a0"), "ABC");
 }
 
@@ -445,6 +447,14 @@ TEST(AllFields, HaveTheirDeclaredTypeOnAnyEvent) {
   }
 }
 
+TEST(Summaries, KeepTheWorkloadsTextAsText) {
+  Scene scene;
+  std::string text;
+  append_event_summary(
+      text, scene.exec(kAgentPid, "/a b", {"\x1b[2J\xff\n", "=", "[truncated]", "it's"}));
+  EXPECT_EQ(text, R"('/a b': \x1b[2J\xff\n '=' '[truncated]' "it's")");
+}
+
 TEST(Summaries, SayWhatHappened) {
   struct Lines : ObservationSink {
     void on_observation(const Observation& observation) override {
@@ -476,7 +486,7 @@ TEST(Summaries, SayWhatHappened) {
        }) {
     EXPECT_NE(lines.text.find(std::string(line) + '\n'), std::string::npos) << line;
   }
-  EXPECT_NE(lines.text.find("x \\xff\\n\n"), std::string::npos);
+  EXPECT_NE(lines.text.find("xx [and 2,959 more bytes]\n"), std::string::npos);
 }
 
 }  // namespace

@@ -81,7 +81,7 @@ TEST_F(FlatEvents, AnAddressImpliesASocket) {
                  {"fd.l4proto", "udp"},
                  {"fd.connected", "false"},
                  {"fd.name_changed", "true"}});
-  expect_fields(read("{'evt.type':'listen','fd.sip':'0.0.0.0','fd.sport':80}"),
+  expect_fields(read("{'evt.type':'listen','fd.sip':'0.0.0.0','fd.sport':80.0}"),
                 {{"fd.name", "0.0.0.0:80"}, {"fd.is_server", "true"}});
   expect_fields(read("{'evt.type':'connect','fd.name':'/run/docker.sock'}"), {{"fd.type", "unix"}});
   expect_fields(read("{'evt.type':'connect'}"), {{"fd.sip", kMissing}});

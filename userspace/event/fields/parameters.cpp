@@ -14,7 +14,7 @@ using enum ParamKind;
 
 // Falco has these parameters and Saker does not. Rules that name them load, and find them missing.
 constexpr std::string_view kFalcoOnlyNames =
-    "ID nativeID arg arg2 arg2_str arg3 arg4 arg5 aux clockid cq_entries creat_flags cur fd1 fd2 "
+    "ID nativeID arg arg2 arg3 arg4 arg5 aux clockid cq_entries creat_flags cur fd1 fd2 "
     "fds features first id img initval interval last mask max maxevents msgcontrol newcur newmax "
     "nsems nsops offin offout oldcur oldmax peer pgoffset pidns_init_start_ts queuelen queuemax "
     "queuepct quotafilepath ratio reaper_tid semflg semid semnum sigmask source special sq_entries "
@@ -80,6 +80,7 @@ Value state_parameter(Seen seen, std::string_view name) {
   }
   if (seen.process == nullptr) return {};
   const Credentials& credentials = seen.thread->credentials;
+  if (name == "arg2_str") return renames_thread(*seen.event) ? Value(seen.thread->name) : Value();
   if (name == "cap_inheritable") return integer(credentials.cap_inheritable);
   if (name == "cap_permitted") return integer(credentials.cap_permitted);
   if (name == "cap_effective") return integer(credentials.cap_effective);
@@ -260,6 +261,11 @@ std::string_view all_parameters(const Observation& observation) {
                                      : concat(arena, {param.name, "=", plain, "(", meaning, ")"});
   }
   return join(arena, parts.first(count), " ");
+}
+
+bool renames_thread(const Event& event) {
+  constexpr int64_t kSetName = 15;
+  return event.type == EventType::kPrctl && event.args[0] == kSetName && succeeded(event);
 }
 
 std::span<const Param> parameters_of(EventType type) {
