@@ -57,10 +57,12 @@ TEST_F(Processes, ARefusedForkIsSeen) {
 TEST_F(Processes, AnExitGivesItsCodeOrSignal) {
   watch([] {
     note("exited", in_child([] { _exit(7); }));
+    note("alone", in_child([] { syscall(SYS_exit, 8); }));
     note("killed", in_child([] { raise(SIGKILL); }));
     note("threaded", in_child([] { std::thread([] { _exit(9); }).join(); }));
   })
       .expect({"procexit proc.pid=$exited evt.arg.ret=7 evt.arg.status=1792 raw.arg2=0",
+               "procexit proc.pid=$alone evt.arg.ret=8",
                "procexit proc.pid=$killed evt.arg.sig=SIGKILL",
                "procexit proc.pid=$threaded evt.arg.ret=9",
                "procexit proc.pid=$pid evt.arg.ret=0"});

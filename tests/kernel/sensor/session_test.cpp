@@ -189,6 +189,25 @@ TEST_F(Sessions, AFloodIsCountedExactlyAndBlindsNeitherItsOwnSessionNorAnother) 
   quiet.finish().expect({"openat fd.name=$dir/quiet"});
 }
 
+TEST_F(Sessions, AProcessWhoseExecWasLostIsDescribedBeforeItsNextEvent) {
+  const auto source = start_source({.ring_bytes = kSmallRingBytes});
+  const TempDirectory signals;
+  const auto scenario = [] {
+    for (int i = 0; i < kFloodOpens; ++i) connect(-1, nullptr, 0);
+    exec({"/bin/sh", "-c", ": >$READY; read line; : >later"},
+         {std::string("READY=") + getenv("READY")});
+  };
+  Watch watched(scenario, {.source = source.get(),
+                           .prepare = [&] { setenv("READY", (signals / "ready").c_str(), 1); },
+                           .unkept = {EventType::kConnect},
+                           .may_lose = true});
+  while (!std::filesystem::exists(signals / "ready") && watched.is_running()) usleep(10'000);
+  watched.read_until("loss");
+  const Transcript seen = watched.finish();
+  EXPECT_EQ(seen.count("execve proc.name=sh"), 0);
+  seen.expect({"loss", "openat fd.name=$dir/later proc.name=sh proc.exe=/bin/sh proc.args~later"});
+}
+
 TEST_F(Sessions, LossIsExactWhileProducersRaceTheReader) {
   constexpr int kProducers = 8;
   const auto source = start_source({.ring_bytes = kSmallRingBytes});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <sstream>
 
 #include "tests/kernel/sensor/harness/watch.h"
 #include "tests/support/command.h"
@@ -14,13 +15,21 @@ namespace {
 
 class WholeRun : public SensorTest {
  protected:
-  void run(const std::vector<std::string>& command) {
-    std::vector<std::string> arguments = {"run", "--user", "root", "--trail", trail_, "--"};
-    arguments.insert(arguments.end(), command.begin(), command.end());
-    const CommandResult result =
-        run_saker(arguments, {.directory = directory_.path(),
-                              .environment = {"SAKER_STATE_DIR=" + directory_ / "state"}});
-    ASSERT_EQ(result.status, 0) << result.err;
+  using Words = std::vector<std::string>;
+
+  // Runs a shell script, in which `saker` is the built program, and returns its output.
+  std::string shell(const std::string& script, Words arguments = {}) {
+    arguments.insert(arguments.begin(), {"sh", "-ec", script, "sh"});
+    const CommandResult result = run_command(
+        arguments, {.directory = directory_.path(),
+                    .environment = {"SAKER_STATE_DIR=" + directory_ / "state",
+                                    "PATH=" + build_directory().string() + ":" + getenv("PATH")}});
+    EXPECT_EQ(result.status, 0) << script << "\n" << result.out << result.err;
+    return result.out;
+  }
+
+  void run(const Words& command) {
+    shell(R"(saker run --user root --trail trail -- "$@")", command);
   }
 
   // Also checks that the trail is intact, sealed and without loss.
@@ -33,10 +42,8 @@ class WholeRun : public SensorTest {
       std::function<void(const Event&)> visit;
     } sink;
     sink.visit = visit;
-    value_of(read_trail(trail_, sink));
-    const CommandResult verified =
-        run_saker({"verify", trail_}, {.environment = {"SAKER_STATE_DIR=" + directory_ / "state"}});
-    EXPECT_EQ(verified.status, 0) << verified.out << verified.err;
+    value_of(read_trail(directory_ / "trail", sink));
+    shell("saker verify trail");
   }
 
   void expect_every_open(int producers, int opens_each) {
@@ -53,7 +60,6 @@ class WholeRun : public SensorTest {
   }
 
   TempDirectory directory_;
-  std::string trail_ = directory_ / "trail";
 };
 
 TEST_F(WholeRun, ATightLoopOfOpensIsAllInTheTrail) {
@@ -62,6 +68,50 @@ TEST_F(WholeRun, ATightLoopOfOpensIsAllInTheTrail) {
 
 TEST_F(WholeRun, SixteenProducersLoseNothing) {
   expect_every_open(16, is_in_guest() ? 6'000 : 50'000);
+}
+
+TEST_F(WholeRun, RulesSeeThroughDetoursAndDualStackSockets) {
+  directory_.write("home/inner/other", "");
+  const std::string key = directory_.write("home/key", "dummy");
+  directory_.write("rules.yaml", R"(
+- {rule: Key, desc: d, output: o, priority: NOTICE, paths: both,
+   condition: evt.type = openat and fd.name = )" +
+                                     key + R"(}
+- {rule: Range, desc: d, output: o, priority: NOTICE,
+   condition: evt.type = connect and fd.snet = "127.0.5.0/24"}
+)");
+  directory_.write("work", R"(ip link set lo up; ln -s home/inner link
+    cat link/../key "/proc/self/root$PWD/home/key" link/other
+    for peer in 127.0.5.1 127.0.6.1; do (: </dev/tcp/::ffff:$peer/1) || true; done)");
+  shell("saker run --user root -r rules.yaml --alerts alerts -- unshare --net bash work");
+  EXPECT_EQ(shell("grep -Eo 'Key|Range' alerts"), "Key\nKey\nRange\n");
+}
+
+TEST_F(WholeRun, HostileBytesAreKeptInTheTrailAndEscapedOnTheWayOut) {
+  const std::string name = "a\xff\n\x1b[2Jz";
+  run({"touch", name});
+  int opens = 0;
+  read([&](const Event& event) {
+    opens += is_open(event.type) && event.fd.path == directory_ / name ? 1 : 0;
+  });
+  EXPECT_EQ(opens, 1);
+  for (const char* command : {"saker events trail", "saker events trail --json"}) {
+    const std::string shown = shell(command);
+    EXPECT_NE(shown.find("[2Jz"), std::string::npos) << command;
+    EXPECT_EQ(shown.find_first_of("\xff\x1b"), std::string::npos) << command;
+  }
+  std::istringstream lines(shell("saker events trail --json"));
+  for (std::string line; std::getline(lines, line);) {
+    EXPECT_TRUE(line.starts_with('{') && line.ends_with('}')) << line;
+  }
+}
+
+TEST_F(WholeRun, PidsAreThoseOfSakersOwnNamespace) {
+  const std::string pid = shell(
+      "unshare --pid --fork --mount-proc saker run --user root --trail trail -- sh -c 'echo $$'");
+  std::set<uint32_t> pids;
+  read([&](const Event& event) { pids.insert(event.pid); });
+  EXPECT_EQ(pids, (std::set<uint32_t>{0, static_cast<uint32_t>(std::stoul(pid))}));
 }
 
 // Each thread's execs and opens in order, as "CALL PATH RESULT". A successful exec has its

@@ -67,6 +67,7 @@ class Watch {
 
   SessionKey session() const { return session_; }
   int pidfd() const { return pidfd_.get(); }
+  bool is_running() const;
 
   // Lets the scenario past one wait_for_release.
   void release();
@@ -81,7 +82,6 @@ class Watch {
   class Router;
 
   [[noreturn]] void become_scenario(Scenario scenario, int input);
-  bool is_running() const;
   void read_while(const std::function<bool()>& condition);
   void on_event(const Event& event);
   void read_notes();
