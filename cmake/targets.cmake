@@ -14,8 +14,9 @@ endfunction()
 
 # saker_tests(NAME LABEL DEPENDENCIES...): the tests in the folder NAME, as LABEL_NAME_test. The
 # target LABEL_tests builds all that a label needs. Kernel tests run on the host and in each guest;
-# guest tests run only in the guests.
+# guest tests run only in the guests. HOST_ONLY keeps tests that emulation would make slow out of them.
 function(saker_tests name label)
+  cmake_parse_arguments(arg HOST_ONLY "" "" ${ARGN})
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   if(NOT sources)
     return()
@@ -23,13 +24,14 @@ function(saker_tests name label)
   set(target ${label}_${name}_test)
   add_executable(${target} ${sources})
   target_compile_options(${target} PRIVATE -O0)
-  target_link_libraries(${target} PRIVATE saker_test_support GTest::gmock GTest::gtest_main ${ARGN})
+  target_link_libraries(${target} PRIVATE saker_test_support GTest::gmock GTest::gtest_main
+                        ${arg_UNPARSED_ARGUMENTS})
   add_dependencies(${label}_tests ${target})
   if(NOT label STREQUAL guest)
     gtest_discover_tests(${target} TEST_PREFIX ${label}.${name}. DISCOVERY_MODE PRE_TEST
                          DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${label} TIMEOUT 300)
   endif()
-  if(NOT label STREQUAL unit)
+  if(NOT label STREQUAL unit AND NOT arg_HOST_ONLY)
     saker_guest_tests(${name} ${target})
   endif()
 endfunction()

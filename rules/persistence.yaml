@@ -40,7 +40,7 @@
 - macro: unpacks_project_file
   condition: >
     evt.is_open_create = true and not fd.directory = val(proc.env[HOME])
-    and (installed_git or fd.realpath contains anyof (/node_modules/, /site-packages/))
+    and (installed_git or fd.realpath contains anyof (/node_modules/, /site-packages/, /.npm/, /.cache/))
 
 - macro: changes_agent_settings
   condition: >

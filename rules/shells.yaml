@@ -34,6 +34,7 @@
   condition: >
     evt.type in (dup, dup2, dup3) and evt.rawres = 0 and fd.type in (ipv4, ipv6) and not port_check
     and not (basename(proc.exepath) in (sshd, sshd-session, inetd, xinetd) and installed)
+    and not (proc.cmdline startswith anyof ("busybox httpd ", "httpd ") and installed)
     and not allowed_network_shell
   output: "%proc.name put the socket %fd.name on descriptor %evt.rawres | command=%proc.cmdline"
   priority: CRITICAL

@@ -5,3 +5,7 @@ pkg_check_modules(uring REQUIRED IMPORTED_TARGET liburing)
 add_subdirectory(sensor/harness)
 saker_tests(sensor kernel saker_sensor_harness saker_detect saker_trail PkgConfig::uring)
 add_dependencies(kernel_sensor_test bench_workload)
+
+add_subdirectory(rules/harness)
+saker_tests(rules kernel saker_stand_ins)
+saker_tests(rules_heavy kernel HOST_ONLY saker_stand_ins)
