@@ -37,9 +37,9 @@ struct Transcript {
   // The patterns match events in this order, with any others between them.
   void expect(std::initializer_list<std::string_view> patterns,
               Where where = Where::current()) const;
-  // The one event that matches; none or several fail the test.
-  Fields one(std::string_view pattern, Where where = Where::current()) const;
-  size_t count(std::string_view pattern) const;
+  // The one event that matches the pattern; none or several fail the test.
+  Fields one(std::string_view text, Where where = Where::current()) const;
+  size_t count(std::string_view text) const;
 
   std::vector<Fields> events;
   std::map<std::string, std::string, std::less<>> notes;
