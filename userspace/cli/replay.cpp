@@ -127,7 +127,8 @@ class Replayer : public ObservationSink {
 
   std::string summary(const TextStyle& style) const {
     std::vector<std::pair<std::string, Hits>> rows(hits_.begin(), hits_.end());
-    std::ranges::stable_sort(rows, {}, [](const auto& row) { return row.second.priority; });
+    std::ranges::sort(rows, {},
+                      [](const auto& row) { return std::tie(row.second.priority, row.first); });
     uint64_t total = 0;
     std::string table;
     for (const auto& [rule, hits] : rows) {
@@ -146,8 +147,9 @@ class Replayer : public ObservationSink {
   StreamedOutput& output_;
   TextStyle style_ = TextStyle::of(STDOUT_FILENO);
   RecordGaps gaps_{[this](const std::string& line) { output_.warn(line); }};
-  FindingPrinter printer_{{.style = style_, .shown_per_rule = arguments_.explain ? 0 : PrintOptions().shown_per_rule},
-                          [this](std::string_view lines) { output_.buffer() += lines; }};
+  FindingPrinter printer_{
+      {.style = style_, .shown_per_rule = arguments_.explain ? 0 : PrintOptions().shown_per_rule},
+      [this](std::string_view lines) { output_.buffer() += lines; }};
   std::vector<Finding> findings_;
   std::map<std::string, Hits> hits_;
   uint64_t events_ = 0;
@@ -176,7 +178,8 @@ void add_replay_command(Command& root) {
                        "A rule file or directory, in place of the shipped rules")
       .option("--session", "ID", arguments->session, "Only this session")
       .flag("--json", arguments->json, "Print one JSON object per finding")
-      .flag("--explain", arguments->explain, "Show the comparisons behind each finding, with their values")
+      .flag("--explain", arguments->explain,
+            "Show the comparisons behind each finding, with their values")
       .runs([arguments] { return replay_with_rules(*arguments); });
 }
 

@@ -26,8 +26,7 @@ size_t add_components(char* out, size_t size, std::string_view path) {
   while (!path.empty()) {
     const std::string_view name = take_until(path, '/');
     if (name == "..") {
-      while (size > 0 && out[--size] != '/') {
-      }
+      size = size == 0 ? 0 : std::string_view(out, size).rfind('/');
     } else if (!name.empty() && name != ".") {
       out[size++] = '/';
       size += name.copy(out + size, name.size());

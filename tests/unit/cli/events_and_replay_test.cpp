@@ -36,9 +36,8 @@ class Recorded : public ::testing::Test {
   enum class Ending : uint8_t { kEnded, kUnfinished };
 
   void record(Ending ending = Ending::kEnded, size_t extra_opens = 0) {
-    ASSERT_TRUE(generate_key_files(temp_ / "key"));
-    const auto writer =
-        TrailWriter::create({.directory = trail_, .key_file = temp_ / "key"}).value();
+    ASSERT_TRUE(generate_key_files(temp / "key"));
+    const auto writer = TrailWriter::create({.directory = trail, .key_file = temp / "key"}).value();
     Scene scene(writer.get());
     play_busy_day(scene);
     for (size_t i = 0; i < extra_opens; ++i) scene.open(kAgentPid, "a", "/work/a");
@@ -47,13 +46,13 @@ class Recorded : public ::testing::Test {
   }
 
   CommandResult events(Words words) {
-    words.insert(words.begin(), {"events", trail_});
+    words.insert(words.begin(), {"events", trail});
     return run_saker(words, {.environment = {"TZ=UTC"}});
   }
 
   void expect_same_findings_from_json(const Words& rule_options, size_t at_least) {
     record();
-    Words words = {"replay", trail_, "--json"};
+    Words words = {"replay", trail, "--json"};
     words.insert(words.end(), rule_options.begin(), rule_options.end());
     const CommandResult from_trail = run_saker(words);
     words[1] = "-";
@@ -64,9 +63,9 @@ class Recorded : public ::testing::Test {
     EXPECT_EQ(from_json.err, from_trail.err);
   }
 
-  TempDirectory temp_;
-  std::string trail_ = temp_ / "trail";
-  std::string rules_ = temp_.write("rules.yaml", kRules);
+  TempDirectory temp;
+  std::string trail = temp / "trail";
+  std::string key_rules = temp.write("rules.yaml", kRules);
 };
 
 TEST_F(Recorded, EventsAreReadableLines) {
@@ -85,7 +84,7 @@ TEST_F(Recorded, BookkeepingNeedsAll) {
   EXPECT_EQ(count_of(events({"--all"}).out, "procinfo"), 1U);
   const CommandResult replayed =
       run_saker({"replay", "-"}, {.input = events({"--all", "--json"}).out});
-  EXPECT_EQ(replayed.out, run_saker({"replay", trail_}).out);
+  EXPECT_EQ(replayed.out, run_saker({"replay", trail}).out);
 }
 
 TEST_F(Recorded, FieldsAndTimesSelect) {
@@ -108,14 +107,14 @@ TEST_F(Recorded, GapsAreMentionedWhateverIsShown) {
   const CommandResult result = events({"--filter", "evt.num=0", "--follow"});
   EXPECT_EQ(result.out, "");
   EXPECT_EQ(result.err, notes);
-  EXPECT_EQ(run_saker({"replay", trail_, "-r", rules_}).err, notes);
+  EXPECT_EQ(run_saker({"replay", trail, "-r", key_rules}).err, notes);
 }
 
 TEST_F(Recorded, AClosedPipeIsQuietAndAFullDiskIsNot) {
   record(Ending::kEnded, 5000);
   const auto shell = [&](const std::string& rest) {
     return run_command({"bash", "-c", R"(set -o pipefail; "$0" events "$1" --json )" + rest,
-                        saker_program(), trail_});
+                        saker_program(), trail});
   };
   const CommandResult piped = shell("| head -n 1");
   EXPECT_EQ(count_of(piped.out, "\n"), 1U);
@@ -145,7 +144,7 @@ TEST_F(Recorded, BadOptionsGiveOneLine) {
 
 TEST_F(Recorded, ReplayNeverActsAndCountsHits) {
   record();
-  const CommandResult json = run_saker({"replay", trail_, "-r", rules_, "--json"});
+  const CommandResult json = run_saker({"replay", trail, "-r", key_rules, "--json"});
   EXPECT_EQ(count_of(json.out, "\n"), 2U);
   EXPECT_EQ(count_of(json.out, R"("action":"alert","would_action":"kill")"), 1U) << json.out;
   const std::string hits =
@@ -153,7 +152,7 @@ TEST_F(Recorded, ReplayNeverActsAndCountsHits) {
       "        1  Critical       Key read\n"
       "        1  Warning        Events lost\n";
   EXPECT_EQ(json.err, std::string(kLossNote) + hits);
-  const CommandResult text = run_saker({"replay", trail_, "-r", rules_});
+  const CommandResult text = run_saker({"replay", trail, "-r", key_rules});
   EXPECT_TRUE(text.out.ends_with(hits)) << text.out;
   EXPECT_EQ(count_of(text.out, "cat read /home/alice/.ssh/id_ed25519"), 1U) << text.out;
   EXPECT_EQ(text.status, 0);
@@ -161,11 +160,11 @@ TEST_F(Recorded, ReplayNeverActsAndCountsHits) {
 
 TEST_F(Recorded, ReplayWarnsOfCallsThatWereNotRecorded) {
   record();
-  const std::string rules = temp_.write("more.yaml", std::string(kRules) + R"(
+  const std::string rules = temp.write("more.yaml", std::string(kRules) + R"(
 - {rule: Looks, desc: d, condition: 'evt.type in (stat, lstat, mkdir)', output: o, priority: INFO}
 )");
   const std::string warning = "rule 'Looks' needs stat, lstat, which session s1 did not record";
-  for (const std::string& source : {trail_, temp_.write("e.jsonl", events({"--json"}).out)}) {
+  for (const std::string& source : {trail, temp.write("e.jsonl", events({"--json"}).out)}) {
     const std::string err = run_saker({"replay", source, "-r", rules}).err;
     EXPECT_EQ(count_of(err, warning), 1U) << err;
     EXPECT_EQ(count_of(err, "did not record"), 1U) << err;

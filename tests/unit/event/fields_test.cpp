@@ -289,7 +289,8 @@ TEST(NetworkFields, Dns) {
 
 TEST(Arguments, ConstantsHaveFalcosNames) {
   Scene scene;
-  const auto argument = [&](std::string_view call, std::array<int64_t, 6> args, std::string name) {
+  const auto argument = [&](std::string_view call, std::array<int64_t, 6> args,
+                            const std::string& name) {
     scene.call({.type = find_event_type(call).value(), .args = args});
     return scene["evt.arg." + name];
   };

@@ -12,7 +12,7 @@ class FlatEvents : public ::testing::Test {
   // Single quotes stand for double ones.
   Result<const Observation*> attempt(std::string json) {
     std::ranges::replace(json, '\'', '"');
-    return reader_.read_json(json);
+    return reader.read_json(json);
   }
   const Observation& read(const std::string& json) {
     const Result<const Observation*> seen = attempt(json);
@@ -20,7 +20,7 @@ class FlatEvents : public ::testing::Test {
     return **seen;
   }
 
-  FlatEventReader reader_;
+  FlatEventReader reader;
 };
 
 TEST_F(FlatEvents, AFileNameImpliesASuccessfulRead) {
@@ -142,7 +142,7 @@ TEST_F(FlatEvents, RuleTestsMayGiveEverythingAsText) {
                               {"fd.sport", "22"},
                               {"fd.connected", "false"},
                               {"proc.name", int64_t{7}}};
-  const Observation& seen = *reader_.read(fields).value();
+  const Observation& seen = *reader.read(fields).value();
   EXPECT_EQ(seen.steady_ns, kSceneStartNs);
   expect_fields(seen, {{"fd.rport", "22"}, {"fd.connected", "false"}, {"proc.cmdline", "7"}});
 }
@@ -195,7 +195,7 @@ class RoundTrip : public ObservationSink {
     if (describe(original.event->type).category == EventCategory::kBookkeeping) return;
     std::string& json = lines.emplace_back();
     append_flat_event(json, original);
-    const Result<const Observation*> rebuilt = reader_.read_json(json);
+    const Result<const Observation*> rebuilt = reader.read_json(json);
     ASSERT_TRUE(rebuilt) << rebuilt.error().message;
     EXPECT_EQ((*rebuilt)->steady_ns, original.steady_ns);
     std::vector<std::string_view> names = {"proc.aname[2]", "proc.env[HOME]", "proc.args[1]",
@@ -213,8 +213,7 @@ class RoundTrip : public ObservationSink {
 
   std::vector<std::string> lines;
 
- private:
-  FlatEventReader reader_;
+  FlatEventReader reader;
 };
 
 TEST(FlatOutput, RebuildsEveryField) {

@@ -132,28 +132,28 @@ TEST(Domains, KeepTheLatestWithinTheirCaps) {
 
 class CodeWritten : public ::testing::Test {
  protected:
-  void write(std::string_view path) { scene_.open(kAgentPid, path, path, O_WRONLY, 42); }
+  void write(std::string_view path) { scene.open(kAgentPid, path, path, O_WRONLY, 42); }
   void move(EventType type, std::string_view from, std::string_view to, int64_t flags = 0) {
-    scene_.call({.type = type,
-                 .args = {AT_FDCWD, 0, AT_FDCWD, 0, flags},
-                 .texts = {path_argument(from), path_argument(to)}});
+    scene.call({.type = type,
+                .args = {AT_FDCWD, 0, AT_FDCWD, 0, flags},
+                .texts = {path_argument(from), path_argument(to)}});
   }
   bool runs_written(std::string_view path, const std::vector<std::string>& argv,
                     const ImageInfo& image = {}, std::string_view spelled = {}) {
-    return scene_.exec(kAgentPid, path, argv, image, spelled).process->image->code_written;
+    return scene.exec(kAgentPid, path, argv, image, spelled).process->image->code_written;
   }
   bool is_written_script(const std::string& path) { return runs_written("/bin/sh", {"sh", path}); }
 
-  Scene scene_;
+  Scene scene;
 };
 
 TEST_F(CodeWritten, AnExecutableIsKnownByItsInode) {
-  scene_.open(kAgentPid, "read", "/work/read", O_RDONLY, 41);
+  scene.open(kAgentPid, "read", "/work/read", O_RDONLY, 41);
   write("/work/a.out");
   EXPECT_FALSE(runs_written("/work/read", {"x"}, {.file = {.device = 0x801, .inode = 41}}));
   EXPECT_FALSE(runs_written("/mnt/other", {"x"}, {.file = {.device = 0x802, .inode = 42}}));
   EXPECT_TRUE(runs_written("/any/name", {"x"}, {.file = {.device = 0x801, .inode = 42}}));
-  expect_fields(scene_.fork(kAgentPid, 101), {{"proc.code_written", "true"}});
+  expect_fields(scene.fork(kAgentPid, 101), {{"proc.code_written", "true"}});
   EXPECT_FALSE(runs_written("/bin/ls", {"ls"}));
   EXPECT_TRUE(runs_written("memfd:x", {"x"}, {.file = {.is_memfd = true}}));
 }
@@ -187,16 +187,16 @@ TEST_F(CodeWritten, FollowsRenamesAndLinks) {
 }
 
 TEST_F(CodeWritten, AFailedCallChangesNothing) {
-  scene_.call(
+  scene.call(
       {.type = kOpen, .result = -EACCES, .args = {0, O_WRONLY}, .texts = {path_argument("a")}});
   EXPECT_FALSE(is_written_script("a"));
 }
 
 TEST_F(CodeWritten, AFloodOfWritesHidesNoExecutable) {
   for (size_t inode = 1; inode <= WrittenFiles::kMaxEntries + 1; ++inode) {
-    scene_.open(kAgentPid, "/a", "/a", O_WRONLY, inode);
+    scene.open(kAgentPid, "/a", "/a", O_WRONLY, inode);
   }
-  EXPECT_TRUE(runs_written("/new", {"x"}, {.file = {.ctime_ns = scene_.now_ns}}));
+  EXPECT_TRUE(runs_written("/new", {"x"}, {.file = {.ctime_ns = scene.now_ns}}));
   EXPECT_FALSE(runs_written("/old", {"x"}, {.file = {.ctime_ns = 1}}));
 }
 
