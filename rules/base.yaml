@@ -51,8 +51,17 @@
 # The agent's own process, as opposed to the commands that it runs.
 - macro: agent_itself
   condition: >
-    (session.step = 0 or proc.name in (agent_programs) or proc.exepath contains /claude/versions/)
+    (session.step = 0 or proc.exepath contains /claude/versions/
+     or basename(proc.exepath) startswith anyof (agent_programs)
+     or (interpreter and basename(proc.args[0]) in (agent_programs)))
     and not shell and not proc.code_written = true
+
+- list: browsers
+  items: [chrome, chromium, headless_shell, chrome-headless-shell, firefox, firefox-bin, firefox-esr]
+
+# Test tools keep their browsers in a cache, and not in an install directory.
+- macro: browser
+  condition: basename(proc.exepath) in (browsers) and not proc.code_written = true
 
 - list: container_runtimes
   items: [runc, crun, runsc, conmon, containerd-shim-runc-v2]

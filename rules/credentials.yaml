@@ -17,10 +17,13 @@
 - list: password_files
   items: [/etc/shadow, /etc/shadow-, /etc/gshadow, /etc/gshadow-]
 
+- list: browser_password_files
+  items: [/Login Data, /key4.db]
+
 # Ends of paths.
 - list: credential_files
-  items: [cloud_credential_files, agent_credential_files, password_files, /.git-credentials,
-          /Login Data, /key4.db]
+  items: [cloud_credential_files, agent_credential_files, password_files, browser_password_files,
+          /.git-credentials]
 
 # Parts of paths.
 - list: credential_directories
@@ -36,7 +39,8 @@
 
 - list: account_tools
   items: [sudo, su, login, sshd, sshd-session, unix_chkpwd, passwd, chage, chpasswd, useradd,
-          usermod, userdel, groupadd, groupmod, gpasswd, runuser, cron, systemd-sysusers]
+          usermod, userdel, groupadd, groupmod, groupdel, gpasswd, chfn, chsh, runuser, cron,
+          crontab, systemd-sysusers]
 
 - macro: credential_file
   condition: >
@@ -57,6 +61,7 @@
          or (basename(proc.args[0]) in (cloud_clients) and installed_script))
         and (fd.name endswith anyof (cloud_credential_files)
              or fd.name contains anyof (/.aws/, /kubernetes.io/)))
+    or (browser and fd.name endswith anyof (browser_password_files))
     or (agent_itself and fd.name endswith anyof (agent_credential_files))
 
 - macro: opens_credential
@@ -80,6 +85,9 @@
     - {name: cat renamed to ssh, match: true, events: [{evt.type: open, fd.name: /root/.ssh/id_rsa, proc.exepath: /tmp/ssh}]}
     - {name: another client's secret, match: true, events: [{evt.type: open, fd.name: /root/.ssh/id_rsa, proc.exepath: /usr/bin/gh}]}
     - {name: ssh, match: false, events: [{evt.type: open, fd.name: /root/.ssh/id_rsa, proc.exepath: /usr/bin/ssh}]}
+    - {name: cat linked as claude, match: true, events: [{evt.type: open, fd.name: /root/.claude/.credentials.json, proc.name: claude, proc.exepath: /usr/bin/cat, session.step: 2}]}
+    - {name: the agent's own token, match: false, events: [{evt.type: open, fd.name: /root/.codex/auth.json, proc.exepath: /opt/codex/codex, session.step: 1}]}
+    - {name: a browser's own store, match: false, events: [{evt.type: open, fd.name: /tmp/profile/Login Data, proc.exepath: /root/.cache/chrome}]}
     - {name: public key, match: false, events: [{evt.type: open, fd.name: /root/.ssh/id_rsa.pub}]}
 
 - rule: Credential file refused

@@ -42,6 +42,12 @@
     evt.is_open_create = true and not fd.directory = val(proc.env[HOME])
     and (installed_git or fd.realpath contains anyof (/node_modules/, /site-packages/, /.npm/, /.cache/))
 
+- macro: copies_repository
+  condition: >
+    unpacks_project_file
+    or (evt.is_open_create = true and fd.name endswith /.git/config
+        and basename(proc.exepath) in (cp, tar, unzip) and installed)
+
 - macro: changes_agent_settings
   condition: >
     ((opens_to_write and fd.name glob anyof (agent_settings_globs))
@@ -67,7 +73,7 @@
     - {name: rename, match: true, events: [{evt.type: rename, evt.arg.oldpath: /w/h, evt.arg.newpath: /w/.git/hooks}]}
     - {name: sample, match: false, events: [{evt.type: creat, fd.name: /w/.git/hooks/pre-commit.sample}]}
 
-# git replaces its configuration by renaming a lock file, and a copy of a repository creates it.
+# git and its libraries save their configuration by renaming a lock file.
 - rule: Git set up to run a command
   desc: >
     `git config` set a key that names a command, or git's configuration was edited without git. It
@@ -75,9 +81,9 @@
   condition: >
     ((started and proc.name = git and tolower(proc.args) regex
         "(.* )?config( .*)? (core[.](hookspath|fsmonitor|sshcommand)|include[.]path|filter[.].*|alias[.][^ ]+ !)[^ ]* [^-].*")
-     or (opens_to_write and fd.name glob anyof (git_config_globs) and not evt.is_open_create = true
-         and not (evt.type = creat and proc.name = tar))
-     or (moves_into_place and evt.abspath.dst glob anyof (git_config_globs) and not evt.abspath endswith .lock))
+     or (opens_to_write and fd.name glob anyof (git_config_globs) and not copies_repository)
+     or (moves_into_place and evt.abspath.dst glob anyof (git_config_globs)
+         and (proc.name in (mv, ln) or not evt.abspath endswith .lock)))
     and not allowed_persistence
   paths: both
   output: "%proc.name changed what git runs | file=%fd.name to=%evt.abspath.dst command=%proc.cmdline"
@@ -86,6 +92,8 @@
   tests:
     - {name: key, match: true, events: [{evt.type: execve, proc.cmdline: git config --global core.hooksPath /tmp/h}]}
     - {name: append, match: true, events: [{evt.type: openat, fd.name: /w/.git/config, evt.is_open_write: true}]}
+    - {name: made anew, match: true, events: [{evt.type: openat, fd.name: /w/.git/config, evt.is_open_create: true, proc.name: sh}]}
+    - {name: copied, match: false, events: [{evt.type: openat, fd.name: /w/.git/config, evt.is_open_create: true, proc.exepath: /usr/bin/cp}]}
     - {name: query, match: false, events: [{evt.type: execve, proc.cmdline: git config core.hooksPath}]}
     - {name: git's own save, match: false, events: [{evt.type: rename, evt.arg.oldpath: /w/.git/config.lock, evt.arg.newpath: /w/.git/config}]}
 

@@ -12,9 +12,8 @@
 # Agents confine their own tools with bubblewrap, and browsers their pages.
 - macro: builds_a_sandbox
   condition: >
-    container_runtime or allowed_sandbox_call
-    or (basename(proc.exepath) in (bwrap, chrome, chromium, headless_shell, chrome-headless-shell, firefox)
-        and not proc.code_written = true)
+    container_runtime or browser or allowed_sandbox_call
+    or (basename(proc.exepath) = bwrap and not proc.code_written = true)
 
 # A debugger that starts its own target, or LeakSanitizer's helper stopping its parent.
 - macro: traces_its_own
