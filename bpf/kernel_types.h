@@ -93,10 +93,21 @@ struct sock {
   struct sock_common __sk_common; __u16 sk_type, sk_protocol; __u32 sk_max_ack_backlog;
   struct socket* sk_socket;
 };
+struct tcp_sock { struct tcp_fastopen_request* fastopen_req; __u32 total_retrans; };
 struct socket { struct file* file; struct sock* sk; };
 struct sockaddr_un { __u16 sun_family; };
 struct unix_address { int len; struct sockaddr_un name[0]; };
 struct unix_sock { struct unix_address* addr; struct path path; struct sock* peer; };
+
+struct sk_buff { unsigned long _nfct; };
+union nf_inet_addr { __u32 ip; };
+union nf_conntrack_man_proto { __u16 all; };
+struct nf_conntrack_man { union nf_inet_addr u3; union nf_conntrack_man_proto u; };
+struct nf_conntrack_tuple {
+  struct nf_conntrack_man src; struct { union nf_inet_addr u3; union { __u16 all; } u; } dst;
+};
+struct nf_conntrack_tuple_hash { struct nf_conntrack_tuple tuple; };
+struct nf_conn { struct nf_conntrack_tuple_hash tuplehash[2]; unsigned long status; };
 
 // A request's own fields overlay the start of its io_kiocb.
 struct io_cqe { __u64 user_data; int fd; };

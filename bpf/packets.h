@@ -8,6 +8,7 @@
 #include "membership.h"
 #include "registers.h"
 #include "sockets.h"
+#include "translation.h"
 
 enum {
   PASS = 1,
@@ -39,7 +40,7 @@ struct packet {
   __u32 payload;  // offset
   __u32 sequence;
   __u32 tcp_flags;
-  __u32 padding;
+  __u32 is_ipv4;
 };
 
 struct packet_record {
@@ -70,6 +71,7 @@ INLINE void parse_network_header(struct __sk_buff* skb, struct packet* packet, _
     bpf_skb_load_bytes(skb, 12, addresses, sizeof(addresses));
     map_ipv4(source, addresses[0]);
     map_ipv4(destination, addresses[1]);
+    packet->is_ipv4 = true;
     packet->ends.protocol = start[9];
     packet->payload = (start[0] & 0xF) * 4;
     return;
@@ -224,20 +226,36 @@ SUBPROGRAM int send_new_peer(struct __sk_buff* skb, const struct packet* packet)
   return 0;
 }
 
+// Whether a send is opening this connection, by TCP Fast Open, from where the probe on system calls
+// does not look for one: above all, from io_uring.
+SUBPROGRAM int is_unseen_fast_open(__u64 sock) {
+  struct tcp_sock* tcp = (struct tcp_sock*)sock;
+  if (!BPF_CORE_READ(tcp, fastopen_req) || BPF_CORE_READ(tcp, total_retrans) != 0) return false;
+  struct task_struct* task = bpf_get_current_task_btf();
+  const __u8 action = current_plan(task)->action;
+  return task->flags & PF_IO_WORKER || (action != PLAN_SEND && action != PLAN_SOCKETCALL);
+}
+
+// The verifier lets a socket's or a packet's pointer become a number only by way of a helper.
+INLINE __u64 address_of(const void* pointer) { return read_word((__u64)&pointer); }
+
 INLINE void inspect_packet(struct __sk_buff* skb, const enum direction direction) {
   struct bpf_sock* common = skb->sk;
   struct bpf_sock* sock = common ? bpf_sk_fullsock(common) : NULL;
   if (!sock) return;
   const bool is_stream = sock->type == SOCK_STREAM || sock->type == SOCK_SEQPACKET;
-  if (is_stream && sock->dst_port != bpf_htons(DNS_PORT)) return;
+  const bool is_opening = sock->protocol == IPPROTO_TCP && sock->state == BPF_TCP_SYN_SENT;
+  const bool names_peer = direction == OUTBOUND &&
+                          (!is_stream || (is_opening && is_unseen_fast_open(address_of(sock))));
+  if (is_stream && !names_peer && sock->dst_port != bpf_htons(DNS_PORT)) return;
   struct packet packet = {
       .ends = {.family = sock->family, .type = sock->type, .is_connected = sock->dst_port != 0},
+      .sock = address_of(sock),
       .session = *(__u32*)bpf_get_local_storage(&attached_sessions, 0),
       .direction = direction};
-  // The verifier lets a socket pointer become a number only by way of a helper.
-  packet.sock = read_word((__u64)&sock);
   parse_packet(skb, &packet, direction == INBOUND);
-  if (direction == OUTBOUND && !is_stream) send_new_peer(skb, &packet);
+  if (direction == OUTBOUND) undo_translation(&packet.ends, address_of(skb), packet.is_ipv4);
+  if (names_peer) send_new_peer(skb, &packet);
   send_dns(skb, &packet);
 }
 

@@ -68,9 +68,9 @@ void answer_stream(int fd) {
 }
 
 // The server shares the scenario's network namespace but not its session, and ends with it.
-void start_server() {
+void start_server(uint16_t port) {
   std::array<pollfd, 2> sockets = {
-      {{serve({"::", 53}, SOCK_DGRAM), POLLIN}, {serve({"::", 53}), POLLIN}}};
+      {{serve({"::", port}, SOCK_DGRAM), POLLIN}, {serve({"::", port}), POLLIN}}};
   const pid_t scenario = getpid();
   if (must(fork()) == 0) {
     must(prctl(PR_SET_PDEATHSIG, SIGKILL));
@@ -84,7 +84,18 @@ void start_server() {
   for (const pollfd& socket : sockets) close(socket.fd);
 }
 
-const WatchOptions kWithServer = {.prepare = start_server};
+// As Docker does for its own resolver.
+void start_server_behind_nat() {
+  start_server(5300);
+  in_child([] {
+    exec({"/usr/sbin/nft",
+          "table inet dns { chain out { type nat hook output priority -100; "
+          "udp dport 53 redirect to :5300; tcp dport 53 redirect to :5300; }; }"});
+  });
+}
+
+const WatchOptions kWithServer = {.prepare = [] { start_server(53); }};
+const WatchOptions kWithServerBehindNat = {.prepare = start_server_behind_nat};
 
 void connect_to_the_answer() {
   serve({"127.0.0.7", 443});
@@ -126,6 +137,26 @@ TEST_F(Dns, TheCLibrarysLookupsOverTcpNameConnections) {
   const Transcript seen = watch([] { resolve_through_libc("use-vc"); }, kWithServer);
   expect_lookup(seen, "tcp");
   EXPECT_EQ(seen.count("dns"), 4);
+}
+
+TEST_F(Dns, LookupsThatNatRedirectsNameConnections) {
+  expect_lookup(watch([] { resolve_through_libc(""); }, kWithServerBehindNat), "udp");
+  expect_lookup(watch([] { resolve_through_libc("use-vc"); }, kWithServerBehindNat), "tcp");
+}
+
+TEST_F(Dns, ARedirectedDatagramHasThePeerThatItsSenderNamed) {
+  const auto scenario = [] {
+    for (SocketAddress server : {SocketAddress("127.0.0.11", 53), SocketAddress("::1", 53)}) {
+      const int fd = must(socket(server.family(), SOCK_DGRAM, 0));
+      const std::string question = question_for("api");
+      must(sendto(fd, question.data(), question.size(), 0, server.get(), server.size()));
+      receive(fd, 512);
+    }
+  };
+  const Transcript seen = watch(scenario, kWithServerBehindNat);
+  seen.expect({"sendto fd.sip=127.0.0.11 fd.sport=53", "dns evt.arg.answer=true fd.sip=127.0.0.11",
+               "sendto fd.sip=::1 fd.sport=53", "dns evt.arg.answer=true fd.sip=::1"});
+  EXPECT_EQ(seen.count("sendto"), 2);
 }
 
 TEST_F(Dns, ALookupByPlainReadAndWriteIsSeen) {

@@ -140,6 +140,38 @@ TEST_F(IoUring, AConnectOnARegisteredSocketNamesItsPeer) {
   }).expect({"connect raw.is_io_uring=true fd.sip=127.0.0.2 fd.sport=8080"});
 }
 
+TEST_F(IoUring, ASilentConnectOnARegisteredSocketNamesItsPeer) {
+  watch([] {
+    SocketAddress address("127.0.0.2", 8080);
+    serve(address);
+    Ring ring;
+    const int client = must(socket(AF_INET, SOCK_STREAM, 0));
+    must(io_uring_register_files(ring.get(), &client, 1));
+    ring.queue(io_uring_prep_connect, 0, address.get(), address.size())->flags =
+        IOSQE_FIXED_FILE | IOSQE_CQE_SKIP_SUCCESS | IOSQE_IO_LINK;
+    must(ring.run(io_uring_prep_nop));
+  }).one("connect raw.is_io_uring=true fd.type=ipv4 fd.sip=127.0.0.2 fd.sport=8080");
+}
+
+TEST_F(IoUring, AConnectionOpenedByItsFirstSendIsSeenOnce) {
+  const Transcript seen = watch([] {
+    SocketAddress address("127.0.0.2", 8080);
+    serve(address);
+    char byte = 'x';
+    iovec content = {&byte, 1};
+    const msghdr message = {address.get(), address.size(), &content, 1};
+    Ring ring;
+    ring.run(io_uring_prep_sendmsg, socket(AF_INET, SOCK_STREAM, 0), &message, MSG_FASTOPEN);
+    must(sendmsg(socket(AF_INET, SOCK_STREAM, 0), &message, MSG_FASTOPEN));
+    must(ring.run(io_uring_prep_connect, socket(AF_INET, SOCK_STREAM, 0), address.get(),
+                  address.size()));
+  });
+  seen.one(
+      "sendto raw.is_io_uring=true fd.l4proto=tcp fd.sip=127.0.0.2 fd.sport=8080 proc.pid=$pid");
+  EXPECT_EQ(seen.count("sendto"), 1);
+  EXPECT_EQ(seen.count("sendmsg"), 1);
+}
+
 TEST_F(IoUring, WorkSubmittedByTheKernelsPollingThreadIsSeen) {
   watch([] {
     create_file("secret");

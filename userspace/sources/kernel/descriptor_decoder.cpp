@@ -94,6 +94,14 @@ void decode_socket(const RawRecord& record, const wire_socket& wire, Socket& soc
                        ((flags & WIRE_NEW_PEER) != 0 && !socket.is_connected);
 }
 
+// The probe finds no socket in an io_uring's own table, nor one that a sibling thread has closed.
+// The connect was made all the same, and its address says where to.
+bool connects_unseen_socket(const RawRecord& record) {
+  const wire_header& header = record.header;
+  return header.type == WIRE_CONNECT && !record.has(SECTION_SOCKET) && header.result != -EBADF &&
+         header.result != -ENOTSOCK && record.has(SECTION_ADDRESS);
+}
+
 // What the kernel shows in /proc for an object that no mount holds.
 std::string_view object_name(const wire_file& file, std::string_view name, Arena& arena) {
   constexpr size_t kRoom = 300;
@@ -157,6 +165,15 @@ bool is_memfd(const RawRecord& record, unsigned path_kind) {
 }
 
 void decode_descriptor(const RawRecord& record, Descriptor& fd, Arena& arena) {
+  if (connects_unseen_socket(record)) {
+    fd.kind = FdKind::kSocket;
+    fd.number = static_cast<int32_t>(record.header.args[0]);
+    const std::string_view address = record.bytes(SECTION_ADDRESS);
+    sa_family_t family = AF_UNSPEC;
+    std::memcpy(&family, address.data(), std::min(address.size(), sizeof(family)));
+    decode_socket(record, {.family = family}, fd.socket, arena);
+    return;
+  }
   const auto file = record.read<wire_file>(SECTION_FILE);
   if (!file) return;
   const unsigned path_flags = record.flags(SECTION_FILE_PATH);
