@@ -33,8 +33,8 @@ Result<std::unique_ptr<Filter>> Filter::compile(const std::string& condition) {
   const detect::Definitions none;
   detect::Diagnostics diagnostics;
   detect::Expander expander(none, diagnostics);
-  const detect::Condition* tree = expander.expand(detect::MappedText(text));
-  if (tree == nullptr) return invalid(*diagnostics.first_error());
+  const auto tree = expander.expand(detect::MappedText(text));
+  if (!tree) return invalid(*diagnostics.first_error());
 
   auto program = std::make_unique<detect::Program>();
   detect::ConditionCompiler compiler(*program);

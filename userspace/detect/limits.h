@@ -8,6 +8,7 @@ namespace saker::detect {
 inline constexpr size_t kMebibyte = size_t{1} << 20U;
 
 inline constexpr size_t kMaxFileBytes = 8 * kMebibyte;
+inline constexpr size_t kMaxValueBytes = kMebibyte;  // that the YAML parser must hold at once
 inline constexpr size_t kMaxYamlDepth = 64;
 inline constexpr size_t kMaxYamlNodes = 1'000'000;       // of a file, with aliases written out
 inline constexpr size_t kMaxYamlBytes = 32 * kMebibyte;  // likewise
@@ -31,5 +32,6 @@ inline constexpr size_t kMaxWindowKeys = 4096;
 inline constexpr size_t kMaxWindowTimes = 1'000'000;
 
 inline constexpr size_t kMaxDiagnostics = 1000;  // errors, and warnings apart
+inline constexpr size_t kMaxSuggestions = 50;    // each "did you mean" searches all names
 
 }  // namespace saker::detect

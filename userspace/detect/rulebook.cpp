@@ -39,14 +39,6 @@ void finish(Rulebook& book) {
 
 }  // namespace
 
-std::vector<std::string_view> names_of(const EventTypeSet& types) {
-  std::vector<std::string_view> names;
-  for (const EventTypeInfo& info : all_event_types()) {
-    if (types[index_of(info.type)] && !info.name.empty()) names.push_back(info.name);
-  }
-  return names;
-}
-
 std::shared_ptr<Rulebook> load_rulebook(std::vector<SourceFile> sources) {
   auto book = std::make_shared<Rulebook>();
   for (SourceFile& source : sources) {

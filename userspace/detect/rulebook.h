@@ -39,8 +39,6 @@ struct Rulebook {
   std::string sha256;
 };
 
-std::vector<std::string_view> names_of(const EventTypeSet& types);
-
 // With no paths, the shipped rules. Fails only when a file cannot be read.
 Result<std::shared_ptr<Rulebook>> load_rulebook(const std::vector<std::string>& paths);
 

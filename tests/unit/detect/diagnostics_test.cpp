@@ -148,6 +148,7 @@ TEST(Warnings, PointAtSlips) {
        {in("proc.name=a"), "is tried on every recorded event"},
        {in("evt.type in (open, read)"), "very frequent calls (read)"},
        {in("evt.type=open and proc.name=proc.pname"), "write val(proc.pname)"},
+       {in("evt.type=open and proc.name=\u201Ca\u201D"), "a curly quote"},
        {in("evt.type=open and evt.arg.fd > 9"), "compares letters"},
        {in("evt.type=connect and fd.net in (10.0.0.0/8, ::1/128)"), "only its first value"},
        {in(fmt::format("evt.type=open and {} exists", never_filled->name)),
@@ -202,6 +203,7 @@ TEST(SavedFiles, ThatCannotLoadNameTheCause) {
                      7)},
         "not UTF-8 or UTF-16 text"},
        {{"\xFF\xFE-"}, "not UTF-8 or UTF-16 text"},
+       {{"- list:\u00A0l\n  items: []\n"}, "a.yaml:1:8: invalid YAML near this no-break space"},
        {{"- &a [*a]"}, "an alias cannot stand inside"},
        {{"[]\n, x"}, "unexpected character"}});
 }
@@ -218,6 +220,9 @@ TEST(Limits, AreRefusedByName) {
       errors_of,
       {{{"- &a0 [x]\n" + chained("- &a{0} [*a{1}, *a{1}, *a{1}]\n", 40)}, "aliases written out"},
        {{repeated("[", 100'000)}, "deeper than the limit of 64"},
+       {{repeated("[a, ", kMebibyte)}, "limit of 1 MiB"},
+       {in(repeated("a", 2 * kMebibyte)), "limit of 1 MiB"},
+       {{"[]\n#" + repeated("a", 2 * kMebibyte) + "\n---\n[]"}, "limit of 1 MiB"},
        {{repeated("- ", 100'000) + "x"}, "deeper than the limit of 64"},
        {in(nested(kMaxNesting + 1)), "deeper than the limit of 200"},
        {in(repeated("tolower(", 100'000)), "deeper than the limit of 200"},

@@ -22,7 +22,7 @@ struct CompiledCondition {
   std::vector<const Problem*> warnings;
 };
 
-// Compiles each macro once, at its first use. The trees must outlive it.
+// Compiles each macro once, at its first use. Macros' trees must outlive it.
 class ConditionCompiler {
  public:
   explicit ConditionCompiler(Program& program) : program_(program) {}

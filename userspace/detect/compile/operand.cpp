@@ -1,5 +1,7 @@
 #include "detect/compile/operand.h"
 
+#include "detect/limits.h"
+
 namespace saker::detect {
 namespace {
 
@@ -164,8 +166,13 @@ Checked<const Operand*> OperandTable::compile(const Term& term) {
     if (const auto known = by_spelling_.find(spelling); known != by_spelling_.end()) {
       return known->second;
     }
-    Result<FieldRef> field = parse_field(spelling);
-    if (!field) return refuse(kUnknownField, term.origin, field.error().message);
+    std::optional<FieldRef> field = parse_field_prefix(spelling);
+    if (!field || field->spelling != spelling) {
+      return refuse(kUnknownField, term.origin,
+                    ++unknown_fields_ <= kMaxSuggestions
+                        ? parse_field(spelling).error().message
+                        : fmt::format("unknown field '{}'", spelling));
+    }
     return intern(std::move(*field));
   }
 

@@ -56,6 +56,7 @@ class OperandTable {
 
   std::deque<Operand> operands_;
   std::unordered_map<std::string_view, const Operand*> by_spelling_;
+  size_t unknown_fields_ = 0;
 };
 
 std::string_view name_of(FieldType type);

@@ -150,14 +150,14 @@ Checked<Constant> typed_constant(const Literal& literal, const Operand& left, Op
                 fmt::format("{} takes {}, not '{}'", left.spelling, wanted, literal.text));
 }
 
-std::optional<Problem> check_event_type(const Literal& literal) {
+std::optional<Problem> check_event_type(const Literal& literal, size_t& unknown_types) {
   if (find_event_type(literal.text) ||
       (literal.text.find(' ') == std::string::npos &&
        kForeignEventTypes.find(' ' + literal.text + ' ') != std::string_view::npos)) {
     return {};
   }
   std::vector<std::string_view> names;
-  for (const EventTypeInfo& info : all_event_types()) names.push_back(info.name);
+  if (++unknown_types <= kMaxSuggestions) names = names_of(~EventTypeSet());
   return Problem{
       Severity::kError, kUnknownEventType, literal.origin,
       fmt::format("unknown event type '{}'{}", literal.text, did_you_mean(literal.text, names))};
@@ -213,6 +213,13 @@ bool is_field_name(std::string_view text) {
          std::ranges::find(all_fields(), text, &Field::name) != all_fields().end();
 }
 
+// What a word processor makes of quotes and spaces.
+bool looks_pasted(const Literal& literal) {
+  const std::string& text = literal.text;
+  return text.starts_with("\u2018") || text.starts_with("\u201C") ||
+         text.find("\u00A0") != std::string::npos;
+}
+
 void warn_of_slips(const Predicate& predicate, const Comparison& written,
                    std::vector<Problem>& problems) {
   const Operand& left = *predicate.left;
@@ -233,6 +240,11 @@ void warn_of_slips(const Predicate& predicate, const Comparison& written,
   if (is_ordering(predicate.op) && left.is_text()) {
     warn("suspect-comparison", written.operator_origin,
          left.spelling + " is text, so this compares letters and not numbers");
+  }
+  if (const auto pasted = std::ranges::find_if(written.literals, looks_pasted);
+      pasted != written.literals.end()) {
+    warn("suspect-comparison", pasted->origin,
+         "a curly quote or a no-break space is part of this value; type a plain one");
   }
   if (written.literals.size() == 1 && is_field_name(written.literals[0].text)) {
     warn("suspect-comparison", written.literals[0].origin,
@@ -281,7 +293,8 @@ const Predicate* PredicateTable::compile(const Comparison& comparison, OperandTa
                         : typed_constant(literal, *predicate.left, predicate.op);
     if (!constant) {
       problems.push_back(constant.error());
-    } else if (auto problem = names_types ? check_event_type(literal) : std::nullopt) {
+    } else if (auto problem =
+                   names_types ? check_event_type(literal, unknown_types_) : std::nullopt) {
       problems.push_back(std::move(*problem));
     } else {
       predicate.constants.push_back(std::move(*constant));
@@ -299,6 +312,14 @@ const Predicate* PredicateTable::compile(const Comparison& comparison, OperandTa
     slot = &predicates_.emplace_back(std::move(predicate));
   }
   return slot;
+}
+
+std::vector<std::string_view> names_of(const EventTypeSet& types) {
+  std::vector<std::string_view> names;
+  for (const EventTypeInfo& info : all_event_types()) {
+    if (types[index_of(info.type)] && !info.name.empty()) names.push_back(info.name);
+  }
+  return names;
 }
 
 std::string spelled(const Predicate& predicate, size_t max_values) {

@@ -21,7 +21,10 @@ class PredicateTable {
   std::deque<Predicate> predicates_;
   std::unordered_map<std::string, const Predicate*> by_spelling_;
   size_t regex_instructions_ = 0;
+  size_t unknown_types_ = 0;
 };
+
+std::vector<std::string_view> names_of(const EventTypeSet& types);
 
 // As a condition would spell it, with at most `max_values` of a list.
 std::string spelled(const Predicate& predicate, size_t max_values);

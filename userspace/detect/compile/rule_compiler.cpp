@@ -98,10 +98,10 @@ std::optional<CompiledRule> RuleCompiler::compile(const RuleDefinition& definiti
 bool RuleCompiler::add_step(const MappedText& text, CompiledRule& rule,
                             std::vector<Problem>& problems) {
   const RuleDefinition& definition = *rule.definition;
-  const Condition* tree = definition.exceptions.empty() || definition.is_broken
-                              ? expander_.expand(text)
-                              : expander_.expand(with_exceptions(text, definition.exceptions));
-  if (tree == nullptr) return false;
+  const auto tree = definition.exceptions.empty() || definition.is_broken
+                        ? expander_.expand(text)
+                        : expander_.expand(with_exceptions(text, definition.exceptions));
+  if (!tree) return false;
   const CompiledCondition compiled = conditions_.compile(*tree);
   for (const Problem* problem : compiled.errors) problems.push_back(*problem);
   for (const Problem* problem : compiled.warnings) problems.push_back(*problem);

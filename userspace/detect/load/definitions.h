@@ -66,6 +66,7 @@ struct RuleDefinition : Definition {
   std::optional<WindowDefinition> sequence;
   std::optional<WindowDefinition> threshold;
   std::vector<Exception> exceptions;
+  std::unordered_map<std::string_view, size_t> exception_places;  // by name
   MappedText output;
   Priority priority = Priority::kNotice;
   std::string source = "syscall";

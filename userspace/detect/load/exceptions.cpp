@@ -1,5 +1,4 @@
 #include <sstream>
-#include <unordered_map>
 
 #include "detect/compile/operand.h"
 #include "detect/load/readers.h"
@@ -136,12 +135,12 @@ void append_tuple(MappedText& text, const Exception& exception, const YamlNode& 
 
 void read_exceptions(Item& item, const YamlNode& value, Change change, RuleDefinition& rule) {
   constexpr std::array<std::string_view, 4> kKeys = {"name", "fields", "comps", "values"};
-  if (change == Change::kReplace) rule.exceptions.clear();
-  if (value.is_null()) return;
-  std::unordered_map<std::string_view, size_t> places;
-  for (const Exception& known : rule.exceptions) {
-    places.emplace(known.name->text, &known - rule.exceptions.data());
+  auto& places = rule.exception_places;
+  if (change == Change::kReplace) {
+    rule.exceptions.clear();
+    places.clear();
   }
+  if (value.is_null()) return;
   for (const YamlNode* node : item.sequence(&value, "exceptions")) {
     if (item.mapping(node, "an exception") == nullptr) continue;
     item.check_keys(*node, kKeys, Severity::kWarning);

@@ -27,19 +27,20 @@ std::string_view next_word(std::string_view text, size_t& at) {
 
 }  // namespace
 
-const Condition* Expander::expand(const MappedText& text) {
-  Condition* tree = parse(text);
-  return tree != nullptr && link(*tree, std::numeric_limits<size_t>::max(), 0) ? tree : nullptr;
+std::optional<Condition> Expander::expand(const MappedText& text) {
+  std::optional<Condition> tree = parse(text);
+  if (tree && !link(*tree, std::numeric_limits<size_t>::max(), 0)) tree.reset();
+  return tree;
 }
 
-Condition* Expander::parse(const MappedText& text) {
+std::optional<Condition> Expander::parse(const MappedText& text) {
   const std::optional<MappedText> whole = with_lists(text);
-  if (!whole) return nullptr;
+  if (!whole) return {};
   Checked<Condition> tree = parse_condition(*whole);
-  if (tree) return &trees_.emplace_back(std::move(*tree));
+  if (tree) return std::move(*tree);
   if (tree.error().origin.node == nullptr) tree.error().origin = text.origin(0);
   diagnostics_.add(tree.error());
-  return nullptr;
+  return {};
 }
 
 const Expander::Macro& Expander::resolve(const MacroDefinition& definition, size_t depth) {
@@ -47,7 +48,7 @@ const Expander::Macro& Expander::resolve(const MacroDefinition& definition, size
   Macro& macro = slot->second;
   if (!is_new || definition.is_broken) return macro;
   macro.body = parse(definition.condition);
-  if (macro.body == nullptr) return macro;
+  if (!macro.body) return macro;
   macro.is_open = true;
   macro.extent = link(*macro.body, definition.last_changed + 1, depth);
   macro.is_open = false;
@@ -64,8 +65,9 @@ std::optional<Expander::Extent> Expander::link_macro(Condition& reference, size_
   if (diagnostics_.is_full()) return {};
   const MacroDefinition* definition = definitions_.macros.find(name);
   if (definition == nullptr) {
-    return refuse(
-        fmt::format("unknown macro '{}'{}", name, did_you_mean(name, definitions_.macros.names())));
+    const std::string hint =
+        diagnostics_.wants_suggestion() ? did_you_mean(name, definitions_.macros.names()) : "";
+    return refuse(fmt::format("unknown macro '{}'{}", name, hint));
   }
   used_.insert(definition);
   if (definition->first_defined >= visible_below) {
@@ -73,7 +75,7 @@ std::optional<Expander::Extent> Expander::link_macro(Condition& reference, size_
   }
   const Macro& macro = resolve(*definition, depth);
   if (macro.is_open) return refuse(fmt::format("the macro '{}' refers to itself", name));
-  reference.body = macro.body;
+  if (macro.extent) reference.body = &*macro.body;
   return macro.extent;
 }
 

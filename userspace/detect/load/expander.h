@@ -16,8 +16,8 @@ class Expander {
   Expander(const Definitions& definitions, Diagnostics& diagnostics)
       : definitions_(definitions), diagnostics_(diagnostics) {}
 
-  // Nothing after an error, which is reported. The tree lives as long as this object.
-  const Condition* expand(const MappedText& text);
+  // Nothing after an error, which is reported. This object must outlive the tree.
+  std::optional<Condition> expand(const MappedText& text);
   void check(const MacroDefinition& macro) { resolve(macro, 0); }
 
   // Counts the names in a text as used, for a condition that is not compiled.
@@ -31,7 +31,7 @@ class Expander {
   };
   struct Macro {
     bool is_open = false;
-    Condition* body = nullptr;
+    std::optional<Condition> body;
     std::optional<Extent> extent;  // nothing when it has an error
   };
   struct List {
@@ -42,7 +42,7 @@ class Expander {
   };
 
   const Macro& resolve(const MacroDefinition& definition, size_t depth);
-  Condition* parse(const MappedText& text);
+  std::optional<Condition> parse(const MappedText& text);
   std::optional<Extent> link(Condition& condition, size_t visible_below, size_t depth);
   std::optional<Extent> link_macro(Condition& reference, size_t visible_below, size_t depth);
   std::optional<MappedText> with_lists(const MappedText& text);
@@ -51,7 +51,6 @@ class Expander {
 
   const Definitions& definitions_;
   Diagnostics& diagnostics_;
-  std::deque<Condition> trees_;
   std::unordered_map<const MacroDefinition*, Macro> macros_;
   std::unordered_map<const ListDefinition*, List> lists_;
   std::set<const Definition*> used_;

@@ -5,8 +5,6 @@
 #include <array>
 #include <charconv>
 
-#include "sys/nearest_word.h"
-
 namespace saker::detect {
 
 void Item::report(Problem problem) {
@@ -106,10 +104,6 @@ void Item::check_keys(const YamlNode& map, std::span<const std::string_view> kno
                         severity == Severity::kError ? "" : " is ignored",
                         did_you_mean(key->text, known))});
   }
-}
-
-std::string Item::suggest(std::string_view name, std::span<const std::string_view> names) {
-  return did_you_mean(name, names);
 }
 
 }  // namespace saker::detect

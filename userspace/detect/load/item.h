@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "detect/source/diagnostics.h"
+#include "sys/nearest_word.h"
 
 namespace saker::detect {
 
@@ -41,12 +42,10 @@ class Item {
 
   // Suggests one of the names that `catalogue` holds.
   std::string suggestion(std::string_view name, const auto& catalogue) const {
-    return diagnostics_.is_full() ? std::string() : suggest(name, catalogue.names());
+    return diagnostics_.wants_suggestion() ? did_you_mean(name, catalogue.names()) : "";
   }
 
  private:
-  static std::string suggest(std::string_view name, std::span<const std::string_view> names);
-
   const YamlNode& node_;
   Diagnostics& diagnostics_;
   bool has_failed_ = false;

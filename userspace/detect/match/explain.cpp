@@ -7,7 +7,7 @@ namespace {
 
 constexpr size_t kMaxLines = 60;
 constexpr size_t kMaxListValues = 6;
-constexpr size_t kMaxValueBytes = 200;
+constexpr size_t kShownBytes = 200;
 
 class Explainer {
  public:
@@ -67,7 +67,7 @@ class Explainer {
     if (value.is_missing()) return operand.spelling + " is missing";
     std::string text;
     append_text(text, value);
-    if (text.size() > kMaxValueBytes) text.replace(kMaxValueBytes, std::string::npos, "...");
+    if (text.size() > kShownBytes) text.replace(kShownBytes, std::string::npos, "...");
     return operand.spelling + " is " + (value.as<ValueList>() != nullptr ? text : spelled(text));
   }
 

@@ -2,6 +2,8 @@
 
 #include <absl/strings/ascii.h>
 
+#include <algorithm>
+#include <limits>
 #include <queue>
 
 namespace saker::detect {
@@ -16,6 +18,8 @@ NeedleSearch::NeedleSearch(std::span<const Needle> needles) {
   assign_symbols(needles);
   // Needles of one byte always fit.
   for (size_t max_bytes = kMaxNeedleBytes; !build_trie(needles, max_bytes);) max_bytes /= 2;
+  const auto moves = std::span(table_).subspan(kEnd, width_ - kEnd);
+  if (std::ranges::max(moves) != 0) dead_row_ = std::numeric_limits<uint32_t>::max();
   add_fallbacks();
   table_.shrink_to_fit();
 }

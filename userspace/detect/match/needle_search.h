@@ -30,7 +30,10 @@ class NeedleSearch {
         found(hits_[hit].id);
     };
     step(kStart);
-    for (const char c : text) step(symbols_[static_cast<unsigned char>(c)]);
+    for (const char c : text) {
+      if (row == dead_row_) return;
+      step(symbols_[static_cast<unsigned char>(c)]);
+    }
     step(kEnd);
   }
 
@@ -52,6 +55,8 @@ class NeedleSearch {
 
   std::array<uint8_t, 256> symbols_{};
   size_t width_ = kOtherByte + 1;
+  uint32_t dead_row_ =
+      0;  // from which nothing can be found: the root, if all needles are at the start
   std::vector<uint32_t> table_;
   std::vector<Hit> hits_;
 };

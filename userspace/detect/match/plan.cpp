@@ -10,6 +10,8 @@ using Edge = DecisionGraph::Edge;
 
 // With fewer conditions than this on a field, trying them costs less than searching it.
 constexpr size_t kMinCandidatesPerSearch = 4;
+// A larger conjunction is not taken apart, as each rule that shares it would pay for that.
+constexpr size_t kMaxRequired = 64;
 // A longer list is better served by its own hash set.
 constexpr size_t kMaxNeedlesPerCondition = 512;
 
@@ -109,7 +111,8 @@ class Planner {
 
   void collect_required(Edge edge, std::set<Edge>& seen, std::vector<Edge>& required) const {
     if (!seen.insert(edge).second) return;
-    if (DecisionGraph::is_negated(edge) || graph_.predicate(edge) != nullptr) {
+    if (DecisionGraph::is_negated(edge) || graph_.predicate(edge) != nullptr ||
+        required.size() + graph_.conjuncts(edge).size() > kMaxRequired) {
       required.push_back(edge);
       return;
     }

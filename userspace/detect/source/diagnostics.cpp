@@ -135,6 +135,8 @@ const Problem* Diagnostics::first_error() const {
   return found == problems_.end() ? nullptr : &*found;
 }
 
+bool Diagnostics::wants_suggestion() const { return errors_ < kMaxSuggestions; }
+
 bool Diagnostics::is_full() const { return errors_ >= kMaxDiagnostics; }
 
 }  // namespace saker::detect

@@ -55,8 +55,8 @@ class Diagnostics {
   const Problem* first_error() const;
   size_t errors() const { return errors_; }  // with those past the limit
   size_t warnings() const { return warnings_; }
-  // Suggestions cost a search of all names, which is wasted on a problem that is not kept.
-  bool is_full() const;
+  bool is_full() const;  // of errors, so that looking for more is wasted
+  bool wants_suggestion() const;
 
  private:
   std::vector<Problem> problems_;

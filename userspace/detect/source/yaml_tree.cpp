@@ -5,8 +5,8 @@
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>
+#include <istream>
 #include <optional>
-#include <sstream>
 #include <unordered_set>
 
 #include "detect/limits.h"
@@ -15,11 +15,38 @@
 namespace saker::detect {
 namespace {
 
+// Feeds the parser, and cuts it off when it reads far ahead without yielding anything. It keeps
+// every token of a [...] that might turn out to be a key, at some 200 bytes each.
+class Feed final : public std::streambuf {
+ public:
+  explicit Feed(std::string& text) : end_(text.data() + text.size()), progress_(text.data()) {
+    setg(text.data(), text.data(), text.data());
+  }
+
+  void note_progress() {
+    if (!is_cut()) progress_ = gptr();
+  }
+  bool is_cut() const { return static_cast<size_t>(gptr() - progress_) > kMaxValueBytes; }
+
+ protected:
+  int_type underflow() override {
+    constexpr std::ptrdiff_t kStepBytes = 1024;
+    if (gptr() == end_ || is_cut()) return traits_type::eof();
+    setg(eback(), gptr(), gptr() + std::min(end_ - gptr(), kStepBytes));
+    return traits_type::to_int_type(*gptr());
+  }
+
+ private:
+  char* end_;
+  char* progress_;
+};
+
 // Builds the tree from the parser's events, and stops the parser by throwing at a limit: yaml-cpp
 // recurses for each level, and its own nodes would let aliases multiply unseen.
 class TreeBuilder final : public YAML::EventHandler {
  public:
-  TreeBuilder(YamlFile& file, Diagnostics& diagnostics) : file_(file), diagnostics_(diagnostics) {}
+  TreeBuilder(YamlFile& file, Feed& feed, Diagnostics& diagnostics)
+      : file_(file), feed_(feed), diagnostics_(diagnostics) {}
 
   void OnDocumentStart(const YAML::Mark& mark) override {
     // At a stray comma the parser yields empty documents for ever.
@@ -112,6 +139,8 @@ class TreeBuilder final : public YAML::EventHandler {
   }
 
   void count(Size size, const YAML::Mark& mark) {
+    if (feed_.is_cut()) throw YAML::ParserException(mark, "");
+    feed_.note_progress();
     total_.nodes += size.nodes;
     total_.bytes += size.bytes;
     if (total_.nodes > kMaxYamlNodes || total_.bytes > kMaxYamlBytes) {
@@ -150,6 +179,7 @@ class TreeBuilder final : public YAML::EventHandler {
   }
 
   YamlFile& file_;
+  Feed& feed_;
   Diagnostics& diagnostics_;
   std::vector<Open> open_;
   std::vector<Anchor> anchors_;
@@ -157,18 +187,24 @@ class TreeBuilder final : public YAML::EventHandler {
   std::optional<int> document_start_;
 };
 
-// The parser meets a tab in the indentation late, and blames something else. This finds one on the
-// line of `offset` or the line before.
-std::optional<size_t> indenting_tab_near(std::string_view text, size_t offset) {
-  size_t end = std::min(offset, text.size());
-  for (int lines = 0; lines < 2; ++lines) {
-    const size_t start = end == 0 ? 0 : text.rfind('\n', end - 1) + 1;
-    const size_t first = text.find_first_not_of(' ', start);
-    if (first != std::string_view::npos && text[first] == '\t') return first;
+// The parser meets a tab or a no-break space late, and blames something else. This looks for one on
+// the line of the error and the line before, and gives the offset and the message to report.
+std::pair<size_t, std::string> cause_of(const YAML::Exception& error, std::string_view text) {
+  const auto offset = std::min(static_cast<size_t>(std::max(error.mark.pos, 0)), text.size());
+  for (size_t end = offset, lines = 0; lines < 2; ++lines) {
+    const size_t start = text.substr(0, end).rfind('\n') + 1;
+    const std::string_view line = text.substr(start, text.find('\n', start) - start);
+    const size_t first = line.find_first_not_of(' ');
+    if (first != std::string_view::npos && line[first] == '\t') {
+      return {start + first, "YAML cannot be indented with tabs; use spaces"};
+    }
+    if (const size_t at = line.find("\xC2\xA0"); at != std::string_view::npos) {
+      return {start + at, "invalid YAML near this no-break space; type an ordinary one"};
+    }
     if (start == 0) break;
     end = start - 1;
   }
-  return {};
+  return {offset, "invalid YAML: " + error.msg};
 }
 
 }  // namespace
@@ -183,19 +219,23 @@ void parse_yaml(YamlFile& file, Diagnostics& diagnostics) {
     refuse(0, file.source.refusal);
     return;
   }
+  Feed feed(file.source.text);
+  std::optional<std::pair<size_t, std::string>> failure;
   try {
-    std::istringstream stream(file.source.text);
+    std::istream stream(&feed);
     YAML::Parser parser(stream);
-    TreeBuilder builder(file, diagnostics);
+    TreeBuilder builder(file, feed, diagnostics);
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception& error) {
-    const auto offset = static_cast<size_t>(std::max(error.mark.pos, 0));
-    if (const auto tab = indenting_tab_near(file.source.text, offset)) {
-      refuse(*tab, "YAML cannot be indented with tabs; use spaces");
-    } else {
-      refuse(offset, "invalid YAML: " + error.msg);
-    }
+    failure = cause_of(error, file.source.text);
+  }
+  if (feed.is_cut()) {
+    refuse(failure ? failure->first : 0,
+           fmt::format("one value is longer than the limit of {} MiB; split it",
+                       kMaxValueBytes / kMebibyte));
+  } else if (failure) {
+    refuse(failure->first, failure->second);
   }
 }
 
