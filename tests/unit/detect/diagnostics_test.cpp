@@ -145,6 +145,12 @@ TEST(Warnings, PointAtSlips) {
        {{rule_text("r", "no.such=1", "skip-if-unknown-filter: true")}, "the rule 'r' is skipped"},
        {in("evt.type=open and evt.type=openat"), "can never match"},
        {in("evt.type=open and evt.num=0"), "can never match"},
+       {in("evt.type=open and proc.name in ()"), "can never match"},
+       {in("evt.type=open and proc.name=a and proc.name in (b, c)"),
+        "needs both `proc.name = a` and `proc.name in (b, c)`"},
+       {in("evt.type=open and proc.pid=1 and not (proc.pid<2 or proc.tty=0)"),
+        "`not proc.pid < 2`"},
+       {in("evt.type=open and proc.name=unattended-upgrade"), "write 'unattended-upgr'"},
        {in("proc.name=a"), "is tried on every recorded event"},
        {in("evt.type in (open, read)"), "very frequent calls (read)"},
        {in("evt.type=open and proc.name=proc.pname"), "write val(proc.pname)"},
@@ -153,6 +159,13 @@ TEST(Warnings, PointAtSlips) {
        {in("evt.type=connect and fd.net in (10.0.0.0/8, ::1/128)"), "only its first value"},
        {in(fmt::format("evt.type=open and {} exists", never_filled->name)),
         fmt::format("never fills the field {}", never_filled->name)}});
+  for (const char* condition : {"proc.aname=a and proc.aname=b", "fd.port=1 and fd.port=2",
+                                "proc.name in (a, b) and not (proc.name=a and proc.pid=1)",
+                                "proc.name in (a, b) and proc.name != a",
+                                "evt.is_open_read=true and evt.is_open_read!=false"}) {
+    EXPECT_EQ(warnings_of(*load_texts(in(fmt::format("evt.type=open and {}", condition)))),
+              Lines{});
+  }
   EXPECT_EQ(warnings_of(*load_texts({rule_text("r", "evt.type=read", "warn_evttypes: false")})),
             Lines{});
 }

@@ -154,6 +154,15 @@ TEST(Paths, BothTriesTheResolvedPathAndShowsIt) {
   EXPECT_TRUE(findings_of(texts, events)[0].message.starts_with("/etc/shadow "));
 }
 
+// Resolving the name, as Falco does, would match the first connection.
+TEST(Domains, AreNeverLookedUpForARule) {
+  EXPECT_EQ(
+      fired({rule_text("r", "evt.type=connect and fd.sip.name in (localhost)")},
+            {"{'evt.type':'connect','fd.sip':'127.0.0.1','fd.sport':80}",
+             "{'evt.type':'connect','fd.sip':'192.0.2.1','fd.sport':80,'fd.domain':'localhost'}"}),
+      "r@2");
+}
+
 TEST(EventTypes, HealthReachesOnlyRulesThatNameItAndBookkeepingNone) {
   EXPECT_EQ(fired({rule_text("any", "evt.type != open") + rule_text("loss", "evt.type = loss") +
                    rule_text("book", "evt.type = userinfo")},

@@ -189,6 +189,7 @@ std::optional<EventTypeSet> types_that_decide(const Predicate& predicate) {
   const Operand& left = *predicate.left;
   if (predicate.right != nullptr) return {};
   EventTypeSet types;
+  if (predicate.constants.empty() && predicate.op != Operator::kExists) return types;
   if (left.is_field("evt.type")) {
     for (const EventTypeInfo& info : all_event_types()) {
       types[index_of(info.type)] = predicate.holds(info.name);
@@ -220,6 +221,18 @@ bool looks_pasted(const Literal& literal) {
          text.find("\u00A0") != std::string::npos;
 }
 
+// The first value that is longer than the kernel lets a process name be.
+const Literal* too_long_a_name(const Operand& left, const Comparison& written) {
+  constexpr size_t kMaxNameBytes = 15;
+  if (!(left.is_field("proc.name") || left.is_field("proc.pname") || left.is_field("proc.aname")) ||
+      !(is_membership(written.op) || written.op == Operator::kNotEqual)) {
+    return nullptr;
+  }
+  const auto found = std::ranges::find_if(
+      written.literals, [](const Literal& literal) { return literal.text.size() > kMaxNameBytes; });
+  return found == written.literals.end() ? nullptr : &*found;
+}
+
 void warn_of_slips(const Predicate& predicate, const Comparison& written,
                    std::vector<Problem>& problems) {
   const Operand& left = *predicate.left;
@@ -240,6 +253,11 @@ void warn_of_slips(const Predicate& predicate, const Comparison& written,
   if (is_ordering(predicate.op) && left.is_text()) {
     warn("suspect-comparison", written.operator_origin,
          left.spelling + " is text, so this compares letters and not numbers");
+  }
+  if (const Literal* name = too_long_a_name(left, written)) {
+    warn("suspect-comparison", name->origin,
+         fmt::format("no process has this name, as the kernel cuts names; write '{:.15}'",
+                     name->text));
   }
   if (const auto pasted = std::ranges::find_if(written.literals, looks_pasted);
       pasted != written.literals.end()) {

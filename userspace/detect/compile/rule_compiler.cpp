@@ -1,5 +1,6 @@
 #include "detect/compile/rule_compiler.h"
 
+#include "detect/compile/contradiction.h"
 #include "detect/load/readers.h"
 
 namespace saker::detect {
@@ -45,7 +46,9 @@ void warn_of_reach(const CompiledRule& rule, std::vector<Problem>& problems) {
   if (!definition.is_enabled) return;
   for (const CompiledRule::Step& step : rule.steps) {
     if (step.types.none()) {
-      warn("never-matches", "can never match: its condition is false for every event type");
+      warn("never-matches", "can never match: its condition is false for every event");
+    } else if (const std::string pair = find_contradiction(*step.expression); !pair.empty()) {
+      warn("never-matches", "can never match: it needs both " + pair);
     } else if (step.types.count() > kManyTypes && definition.warns_of_event_types) {
       warn("any-event-type", "is tried on every recorded event; add 'evt.type in (...)'");
     }

@@ -99,10 +99,11 @@ void Item::check_keys(const YamlNode& map, std::span<const std::string_view> kno
                       Severity severity) {
   for (const auto& [key, value] : map.entries) {
     if (std::ranges::find(known, key->text) != known.end()) continue;
-    report({severity, "unknown-key", key,
-            fmt::format("unknown key '{}'{}{}", key->text,
-                        severity == Severity::kError ? "" : " is ignored",
-                        did_you_mean(key->text, known))});
+    // A slip for a real key, such as `action`, probably changes what a run does.
+    const std::string hint = did_you_mean(key->text, known);
+    const bool is_ignored = severity != Severity::kError;
+    report({is_ignored && !hint.empty() ? Severity::kBlindness : severity, "unknown-key", key,
+            fmt::format("unknown key '{}'{}{}", key->text, is_ignored ? " is ignored" : "", hint)});
   }
 }
 
