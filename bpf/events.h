@@ -23,6 +23,7 @@ enum wire_limit {
 enum wire_type {
   WIRE_SOCKET = 41,
   WIRE_CONNECT = 42,
+  WIRE_ACCEPT = 43,
   WIRE_SENDTO = 44,
   WIRE_BIND = 49,
   WIRE_LISTEN = 50,
@@ -30,6 +31,7 @@ enum wire_type {
   WIRE_EXECVE = 59,
   WIRE_EXIT = 60,
   WIRE_FTRUNCATE = 77,
+  WIRE_CHROOT = 161,
   WIRE_EXIT_GROUP = 231,
   WIRE_OPENAT = 257,
   WIRE_MKDIRAT = 258,

@@ -145,6 +145,7 @@ enum kernel_constant {
   AF_INET = 2,
   AF_INET6 = 10,
   SOCK_STREAM = 1,
+  SOCK_RAW = 3,
   SOCK_SEQPACKET = 5,
   IPPROTO_TCP = 6,
   IPPROTO_UDP = 17,

@@ -4,6 +4,14 @@
 
 #include "paths.h"
 
+// The inodes of sockets accepted from a listener whose backlog is 0, which look like clients.
+struct {
+  __uint(type, BPF_MAP_TYPE_LRU_HASH);
+  __uint(max_entries, 4096);
+  __type(key, __u64);
+  __type(value, __u8);
+} accepted SEC(".maps");
+
 INLINE __u64 inode_of_sock(struct sock* sock) {
   return BPF_CORE_READ(sock, sk_socket, file, f_inode, i_ino);
 }
@@ -26,11 +34,13 @@ SUBPROGRAM int describe_sock(struct wire_socket* out, __u64 address) {
   } else {
     return 0;
   }
-  BPF_CORE_READ_INTO(&out->local_port, common, skc_num);
+  // A raw socket keeps its protocol there.
+  if (out->type != SOCK_RAW) BPF_CORE_READ_INTO(&out->local_port, common, skc_num);
   out->remote_port = bpf_ntohs(BPF_CORE_READ(common, skc_dport));
   out->is_connected = out->remote_port != 0;
   // An accepted socket keeps its listener's backlog, and a client never had one.
-  out->is_server = BPF_CORE_READ(sock, sk_max_ack_backlog) != 0;
+  out->is_server = BPF_CORE_READ(sock, sk_max_ack_backlog) != 0 ||
+                   BPF_CORE_READ(common, skc_state) == TCP_LISTEN;
   return 0;
 }
 
@@ -45,6 +55,15 @@ INLINE void append_unix_name(struct record* record, struct unix_sock* server) {
   append_path(record, SECTION_FILE_PATH, (__u64)&server->path);
 }
 
+INLINE bool was_accepted(const struct wire_header* call, struct sock* sock) {
+  const __u64 inode = inode_of_sock(sock);
+  const bool is_accept = call->type == WIRE_ACCEPT || call->type == WIRE_ACCEPT4;
+  if (!is_accept || call->result < 0) return bpf_map_lookup_elem(&accepted, &inode);
+  const __u8 present = 1;
+  bpf_map_update_elem(&accepted, &inode, &present, BPF_ANY);
+  return true;
+}
+
 SUBPROGRAM int append_socket(struct record* record, __u64 file) {
   if (!record) return 0;
   struct socket* socket = BPF_CORE_READ((struct file*)file, private_data);
@@ -53,6 +72,7 @@ SUBPROGRAM int append_socket(struct record* record, __u64 file) {
   struct wire_socket* out = section_body(record);
   describe_sock(out, (__u64)sock);
   end_section(record, SECTION_SOCKET, sizeof(*out), 0);
+  if (out->is_connected && !out->is_server) out->is_server = was_accepted(&record->header, sock);
   if (out->family != AF_UNIX || !bpf_core_type_exists(struct unix_sock)) return 0;
 
   struct unix_sock* self = (struct unix_sock*)sock;

@@ -48,6 +48,8 @@ SUBPROGRAM int send_call(struct record* record, struct member* member) {
   begin_record(record, member, bpf_get_current_task_btf(), call->plan.type);
   record->header.flags = call->flags;
   record->header.result = call->result;
+  // From the root that it has just made, the path of every `chroot .` would be a bare slash.
+  if (call->plan.type == WIRE_CHROOT && call->result == 0) record->walk.root = 0;
   append_arguments(record);
   if (call->plan.flags & PLAN_RETURNS_FD && call->result >= 0) {
     append_descriptor(record, file_of(record, call->result), call->result);

@@ -220,6 +220,14 @@ TEST_F(Files, RelativePathsFollowTheWorkingDirectory) {
       });
 }
 
+TEST_F(Files, AChrootIntoTheCurrentDirectoryNamesIt) {
+  watch([] {
+    must(mkdir("jail", 0755));
+    must(chdir("jail"));
+    must(chroot("."));
+  }).expect({"chroot evt.arg.path=$dir/jail evt.res=SUCCESS proc.cwd=/"});
+}
+
 TEST_F(Files, PathsStartAtTheRootOfAChroot) {
   watch([] {
     const int outside = must(open(".", O_RDONLY));

@@ -44,6 +44,33 @@ TEST_F(Network, ATcpConnectionIsNamedAlikeFromBothEnds) {
       });
 }
 
+TEST_F(Network, AServerWithNoBacklogIsStillTheServer) {
+  watch([] {
+    SocketAddress address("127.0.0.2", 8080);
+    const int server = must(socket(AF_INET, SOCK_STREAM, 0));
+    must(bind(server, address.get(), address.size()));
+    must(listen(server, 0));
+    const int client = connect_to(address);
+    must(dup2(must(accept(server, nullptr, nullptr)), STDIN_FILENO));
+    must(dup2(client, STDIN_FILENO));
+    must(dup2(server, STDIN_FILENO));
+  })
+      .expect({"dup2 fd.is_server=true fd.sport=8080 fd.lport=8080 fd.connected=true",
+               "dup2 fd.is_server=false fd.sport=8080 fd.rport=8080",
+               "dup2 fd.is_server=true fd.sport=8080 fd.connected=false"});
+}
+
+TEST_F(Network, ARawSocketHasNoPort) {
+  watch([] {
+    const int fd = must(socket(AF_INET, SOCK_RAW, IPPROTO_ICMP));
+    SocketAddress peer("127.0.0.1", 0);
+    socklen_t size = peer.size();
+    std::array<uint8_t, 8> echo = {8, 0, 0xF7, 0xFF};
+    must(sendto(fd, echo.data(), echo.size(), 0, peer.get(), size));
+    must(recvfrom(fd, echo.data(), echo.size(), 0, peer.get(), &size));
+  }).expect({"recvfrom fd.l4proto=icmp fd.name=0.0.0.0:0->127.0.0.1:0"});
+}
+
 TEST_F(Network, Ipv6IsSeenAsIpv6) {
   watch([] {
     const int server = serve({"::1", 8443});

@@ -27,6 +27,7 @@ static_assert(same_number(WIRE_SOCKET, kSocket) && same_number(WIRE_CONNECT, kCo
               same_number(WIRE_SYMLINKAT, kSymlinkat) && same_number(WIRE_ACCEPT4, kAccept4) &&
               same_number(WIRE_RENAMEAT2, kRenameat2) && same_number(WIRE_OPENAT2, kOpenat2) &&
               same_number(WIRE_IO_URING_ENTER, kIoUringEnter) &&
+              same_number(WIRE_ACCEPT, kAccept) && same_number(WIRE_CHROOT, kChroot) &&
               same_number(WIRE_PROC_EXIT, kProcExit) &&
               same_number(WIRE_THREAD_EXIT, kThreadExit) &&
               same_number(WIRE_PROC_INFO, kProcInfo) && same_number(WIRE_CGROUP_MOVE, kCgroupMove));
