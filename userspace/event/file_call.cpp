@@ -41,7 +41,10 @@ bool opens_for_writing(const Event& event) {
 }
 
 std::string_view path_in_slot(Arena& arena, const Event& event, size_t slot) {
-  return absolute_path(arena, event.texts[slot].base, event.texts[slot].text);
+  const TextArgument& path = event.texts[slot];
+  // The base is read as the call returns, by when it is the directory that was asked for.
+  if (event.type == EventType::kChdir && succeeded(event) && !path.base.empty()) return path.base;
+  return absolute_path(arena, path.base, path.text);
 }
 
 std::string_view symlink_target(Arena& arena, const Event& event) {

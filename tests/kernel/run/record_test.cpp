@@ -121,6 +121,23 @@ TEST_F(Record, RulesStillApplyWhenTheDiskIsFull) {
   EXPECT_TRUE(has(saker.output(), "small/trail (cut short)"));
 }
 
+TEST_F(Record, AMovedTrailIsNamedWhereItNowIs) {
+  const CommandResult moved = run_script("mv trail hidden; mkdir trail", {"--trail", "trail"});
+  EXPECT_EQ(moved.status, 0);
+  EXPECT_TRUE(has(moved.err, "the trail was moved to " + work_ / "hidden"));
+  EXPECT_TRUE(has(moved.err, "saker events " + work_ / "hidden"));
+  EXPECT_EQ(saker({"verify", "hidden"}).status, 0);
+  EXPECT_EQ(count_of(run_script("true", {"--trail", "trail"}).err, "moved"), 0);
+}
+
+TEST_F(Record, ARelativeChdirIsShownAsTheDirectoryThatItReached) {
+  const std::string script = "mkdir sub; env -C sub true; env -C absent true";
+  run_script(script);
+  const std::string shown = saker({"events", "last", "--filter", "evt.type=chdir"}).out;
+  EXPECT_TRUE(has(shown, work_ / "sub" + "\n"));
+  EXPECT_TRUE(has(shown, work_ / "absent" + " = ENOENT\n"));
+}
+
 TEST_F(Record, PauseLosesNothingWhileTheReaderIsStuck) {
   RunningProgram saker = start_script(kFlood, {"--ring-size", "8MiB"});
   const std::string cgroup = cgroup_of(await_pid("pid"));

@@ -164,7 +164,13 @@ class Run {
   }
 
   int finish(RunSummary summary) {
-    const Result<> closed = trail_->close().map([](const TrailTotals&) {});
+    std::optional<std::string> moved_to;
+    const Result<> closed =
+        trail_->close().map([&](const TrailTotals& totals) { moved_to = totals.moved_to; });
+    if (moved_to) {
+      reporter_->insist(fmt::format("the trail was moved to {}; do not trust what is now at {}",
+                                    *moved_to, trail_directory_));
+    }
     bool has_failed = false;
     for (const Result<>& step : {closed, reporter_->finish_alerts(), cgroup_->remove()}) {
       if (!step) reporter_->insist(step.error().message);
@@ -173,11 +179,11 @@ class Run {
     summary.session_id = header_.id;
     summary.is_audit = options_.mode == Mode::kAudit;
     summary.trail_is_whole = closed.has_value();
-    summary.trail_directory = trail_directory_;
+    summary.trail_directory = moved_to.value_or(trail_directory_);
     // The reader's shell may not have the SAKER_STATE_DIR that sudo gave us.
     const bool id_suffices =
-        options_.trail_directory.empty() && std::getenv("SAKER_STATE_DIR") == nullptr;
-    summary.trail_argument = id_suffices ? header_.id : trail_directory_;
+        !moved_to && options_.trail_directory.empty() && std::getenv("SAKER_STATE_DIR") == nullptr;
+    summary.trail_argument = id_suffices ? header_.id : summary.trail_directory;
     reporter_->print_summary(summary);
 
     if (has_failed) return kExitOwnFailure;
