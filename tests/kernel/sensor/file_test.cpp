@@ -190,6 +190,23 @@ TEST_F(Files, AttributeCallsNameTheirFile) {
       });
 }
 
+// Older kernels answer ENOSYS without reading the strings, so they are on the stack: the probes
+// cannot read a page that the process has never touched.
+TEST_F(Files, TheNewestFormsOfSetxattrAndOpenTreeAreRecorded) {
+  watch([] {
+    constexpr long kSetxattrat = 463;
+    constexpr long kOpenTreeAttr = 467;
+    const std::string path = "a";
+    const std::string name = "trusted.one";
+    const std::array<uint64_t, 2> no_value{};
+    create_file(path);
+    syscall(kSetxattrat, AT_FDCWD, path.c_str(), 0, name.c_str(), &no_value, sizeof no_value);
+    syscall(kOpenTreeAttr, AT_FDCWD, path.c_str(), 0, nullptr, 0);
+  })
+      .expect({"setxattrat evt.arg.path=$dir/a evt.arg.name=trusted.one",
+               "open_tree_attr evt.arg.path=$dir/a"});
+}
+
 TEST_F(Files, ADescriptorIsResolvedAsItIsNow) {
   watch([] {
     const int file = must(creat("before", 0600));
