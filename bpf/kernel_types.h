@@ -99,7 +99,7 @@ struct sockaddr_un { __u16 sun_family; };
 struct unix_address { int len; struct sockaddr_un name[0]; };
 struct unix_sock { struct unix_address* addr; struct path path; struct sock* peer; };
 
-struct sk_buff { unsigned long _nfct; };
+struct sk_buff { unsigned long _nfct; };  // NOLINT(readability-identifier-naming): the kernel's
 union nf_inet_addr { __u32 ip; };
 union nf_conntrack_man_proto { __u16 all; };
 struct nf_conntrack_man { union nf_inet_addr u3; union nf_conntrack_man_proto u; };
