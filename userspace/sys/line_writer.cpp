@@ -12,6 +12,9 @@
 namespace saker {
 namespace {
 
+// In a flood, a wake-up and a write for each line would cost more than the line.
+constexpr std::chrono::milliseconds kGatheringTime{1};
+
 // Whole lines, and few enough that a pipe keeps them apart from another writer's.
 std::string_view first_piece(std::string_view lines) {
   size_t end = lines.rfind('\n', PIPE_BUF - 1);
@@ -58,6 +61,7 @@ struct LineWriter::State {
         batch.swap(waiting);
       }
       write_batch(batch);
+      std::this_thread::sleep_for(kGatheringTime);
     }
   }
 };

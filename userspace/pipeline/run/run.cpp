@@ -13,7 +13,6 @@
 #include "pipeline/run/supervisor.h"
 #include "sources/kernel/kernel_source.h"
 #include "sys/spawn.h"
-#include "trail/host_key.h"
 #include "trail/state_directory.h"
 #include "trail/trail_writer.h"
 
@@ -46,7 +45,7 @@ class Run {
     SAKER_TRY(load_rules());
     SAKER_TRY(take_signals());
     SAKER_TRY(create_cgroup());
-    SAKER_TRY(load_probes_and_key());
+    SAKER_TRY(load_probes_and_create_trail());
     SAKER_TRY(open_outputs());
     if (const int signal = signal_that_cancels(); signal != 0) {
       return Ending{.status = kExitSignalBase + signal};
@@ -96,26 +95,27 @@ class Run {
     return {};
   }
 
-  Result<> load_probes_and_key() {
-    // OpenSSL is slow the first time, so the key is tried while the probes load.
-    std::future<Result<PrivateKey>> key = std::async(std::launch::async, [this] {
-      return options_.key_file.empty() ? host_key() : read_private_key(options_.key_file);
-    });
+  // The two slow steps, side by side: the verifier, and OpenSSL with the first syncs.
+  Result<> load_probes_and_create_trail() {
+    std::future<Result<>> trail = std::async(std::launch::async, [this] { return create_trail(); });
     SAKER_LET(source, KernelSource::start({.named_types = rules_->named_types(),
                                            .stream_data = rules_->reads_data(),
                                            .ring_bytes = options_.ring_bytes}));
     source_ = std::move(source);
-    SAKER_TRY(key.get());
-    return {};
+    return trail.get();
   }
 
-  Result<> open_outputs() {
+  Result<> create_trail() {
     trail_directory_ = options_.trail_directory.empty() ? default_trail_directory(header_.id)
                                                         : options_.trail_directory;
     SAKER_LET(trail, TrailWriter::create({.directory = trail_directory_,
                                           .key_file = options_.key_file,
                                           .reader = reader_}));
     trail_ = std::move(trail);
+    return {};
+  }
+
+  Result<> open_outputs() {
     SAKER_LET(alerts, options_.alerts_file.empty()
                           ? UniqueFd()
                           : open_alerts_file(options_.alerts_file, reader_, inheritance_));
