@@ -47,7 +47,7 @@ std::shared_ptr<Rulebook> load_rulebook(std::vector<SourceFile> sources) {
     parse_yaml(file, book->diagnostics);
     const size_t items_before = book->definitions.items_read;
     read_items(file, book->definitions, book->diagnostics);
-    if (&source != &sources.back()) check_changes_since(items_before, *book);
+    if (book->files.size() < sources.size()) check_changes_since(items_before, *book);
   }
   finish(*book);
   return book;

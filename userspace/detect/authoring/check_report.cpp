@@ -12,9 +12,9 @@ std::vector<const Problem*> in_reading_order(const Rulebook& book) {
   for (const YamlFile& file : book.files) file_numbers.emplace(&file.source, file_numbers.size());
   std::vector<const Problem*> problems;
   for (const Problem& problem : book.diagnostics.problems()) problems.push_back(&problem);
-  std::ranges::stable_sort(problems, {}, [&](const Problem* problem) {
+  std::ranges::sort(problems, {}, [&](const Problem* problem) {
     const YamlNode& node = *problem->origin.node;
-    return std::make_tuple(file_numbers[node.file], node.offset, problem->origin.index);
+    return std::make_tuple(file_numbers[node.file], node.offset, problem->origin.index, problem);
   });
   return problems;
 }

@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "detect/compile/condition_compiler.h"
+#include "detect/compile/slips.h"
 #include "detect/limits.h"
 #include "detect/match/operand_reader.h"
 
@@ -24,7 +25,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kAppended
 // The longest field or transformer at `at`, which it moves past it.
 Checked<const Operand*> take_operand(const MappedText& text, size_t& at, OperandTable& operands) {
   const size_t start = at;
-  const auto whole =
+  auto whole =
       parse_term(text, at).and_then([&](const Term& term) { return operands.compile(term); });
   if (whole) return whole;
   if (auto field = parse_field_prefix(std::string_view(text.text()).substr(start))) {

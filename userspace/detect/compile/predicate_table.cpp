@@ -6,6 +6,7 @@
 
 #include <charconv>
 
+#include "detect/compile/slips.h"
 #include "detect/limits.h"
 #include "sys/nearest_word.h"
 
@@ -204,73 +205,6 @@ std::optional<EventTypeSet> types_that_decide(const Predicate& predicate) {
   return {};
 }
 
-bool consults_first_only(const Predicate& predicate) {
-  return predicate.left->is_field("fd.net") && predicate.op == Operator::kIn &&
-         predicate.constants.size() > 1;
-}
-
-bool is_field_name(std::string_view text) {
-  return text.find('.') != std::string_view::npos &&
-         std::ranges::find(all_fields(), text, &Field::name) != all_fields().end();
-}
-
-// What a word processor makes of quotes and spaces.
-bool looks_pasted(const Literal& literal) {
-  const std::string& text = literal.text;
-  return text.starts_with("\u2018") || text.starts_with("\u201C") ||
-         text.find("\u00A0") != std::string::npos;
-}
-
-// The first value that is longer than the kernel lets a process name be.
-const Literal* too_long_a_name(const Operand& left, const Comparison& written) {
-  constexpr size_t kMaxNameBytes = 15;
-  if (!(left.is_field("proc.name") || left.is_field("proc.pname") || left.is_field("proc.aname")) ||
-      !(is_membership(written.op) || written.op == Operator::kNotEqual)) {
-    return nullptr;
-  }
-  const auto found = std::ranges::find_if(
-      written.literals, [](const Literal& literal) { return literal.text.size() > kMaxNameBytes; });
-  return found == written.literals.end() ? nullptr : &*found;
-}
-
-void warn_of_slips(const Predicate& predicate, const Comparison& written,
-                   std::vector<Problem>& problems) {
-  const Operand& left = *predicate.left;
-  const auto warn = [&](std::string_view code, Origin origin, std::string message) {
-    problems.push_back({Severity::kWarning, code, origin, std::move(message)});
-  };
-  warn_of_unfilled(left, written.left.origin, Severity::kBlindness, problems);
-  if (written.right) {
-    warn_of_unfilled(*predicate.right, written.right->origin, Severity::kBlindness, problems);
-  }
-  if (left.is_field("evt.dir")) {
-    warn("deprecated", written.left.origin, "evt.dir is deprecated: '<' always holds, '>' never");
-  }
-  if (consults_first_only(predicate)) {
-    warn("suspect-comparison", written.operator_origin,
-         "as in Falco, 'fd.net in' consults only its first value; use 'fd.net = anyof (...)'");
-  }
-  if (is_ordering(predicate.op) && left.is_text()) {
-    warn("suspect-comparison", written.operator_origin,
-         left.spelling + " is text, so this compares letters and not numbers");
-  }
-  if (const Literal* name = too_long_a_name(left, written)) {
-    warn("suspect-comparison", name->origin,
-         fmt::format("no process has this name, as the kernel cuts names; write '{:.15}'",
-                     name->text));
-  }
-  if (const auto pasted = std::ranges::find_if(written.literals, looks_pasted);
-      pasted != written.literals.end()) {
-    warn("suspect-comparison", pasted->origin,
-         "a curly quote or a no-break space is part of this value; type a plain one");
-  }
-  if (written.literals.size() == 1 && is_field_name(written.literals[0].text)) {
-    warn("suspect-comparison", written.literals[0].origin,
-         fmt::format("'{0}' is plain text here; for the field, write val({0})",
-                     written.literals[0].text));
-  }
-}
-
 // Fills in the operands, or says why they do not fit the operator.
 std::optional<Problem> compile_sides(const Comparison& comparison, OperandTable& operands,
                                      Predicate& predicate) {
@@ -362,16 +296,6 @@ std::string spelled(const Predicate& predicate, size_t max_values) {
     text += fmt::format(" and {} more", predicate.constants.size() - shown);
   }
   return text + ')';
-}
-
-void warn_of_unfilled(const Operand& operand, Origin origin, Severity severity,
-                      std::vector<Problem>& problems) {
-  operand.for_each_field([&](const Operand& part) {
-    if (part.field.field->read != nullptr) return;
-    problems.push_back({severity, "never-filled", origin,
-                        fmt::format("Saker never fills the field {}, so it is always missing",
-                                    part.field.field->name)});
-  });
 }
 
 }  // namespace saker::detect

@@ -29,8 +29,4 @@ std::vector<std::string_view> names_of(const EventTypeSet& types);
 // As a condition would spell it, with at most `max_values` of a list.
 std::string spelled(const Predicate& predicate, size_t max_values);
 
-// Adds a warning for each field in the operand that Saker can never fill.
-void warn_of_unfilled(const Operand& operand, Origin origin, Severity severity,
-                      std::vector<Problem>& problems);
-
 }  // namespace saker::detect

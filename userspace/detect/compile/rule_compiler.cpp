@@ -1,6 +1,7 @@
 #include "detect/compile/rule_compiler.h"
 
 #include "detect/compile/contradiction.h"
+#include "detect/compile/slips.h"
 #include "detect/load/readers.h"
 
 namespace saker::detect {

@@ -19,7 +19,10 @@ std::optional<Version> parse_version(std::string_view text) {
   const char* at = text.data();
   const char* const end = at + text.size();
   for (uint32_t& part : version) {
-    if (&part != version.data() && (at == end || *at++ != '.')) return {};
+    if (&part != version.data()) {
+      if (at == end || *at != '.') return {};
+      ++at;
+    }
     const auto [stop, status] = std::from_chars(at, end, part);
     if (status != std::errc()) return {};
     at = stop;
