@@ -57,9 +57,9 @@ export SAKER_STATE_DIR=$stage/state
 cd "$stage/project"
 
 step "1. Watch an agent that works, and then goes wrong" \
-  "sudo saker run -r rules -r examples/demo/rules.yaml -- agent.sh"
+  "sudo saker run -r shipped -r examples/demo/rules.yaml -- agent.sh"
 status=0
-"$saker" run -r "$here/../../rules" -r "$here/rules.yaml" --user "$user" \
+"$saker" run -r shipped -r "$here/rules.yaml" --user "$user" \
   --name agent -- env HOME="$stage/home" XDG_CONFIG_HOME= TMPDIR="$stage/home" \
   bash "$stage/agent.sh" "$collector_port" || status=$?
 ((status == 137)) || die "the agent should have been killed, but the run ended with $status"

@@ -175,7 +175,7 @@ void add_replay_command(Command& root) {
       .argument("TRAIL", arguments->source,
                 "A trail's directory, a session id, `last`, or JSON events (a file or -)")
       .repeated_option("-r,--rules", "RULES", arguments->rules,
-                       "A rule file or directory, in place of the shipped rules")
+                       "A rule file or directory, or `shipped`, which is the default")
       .option("--session", "ID", arguments->session, "Only this session")
       .flag("--json", arguments->json, "Print one JSON object per finding")
       .flag("--explain", arguments->explain,

@@ -76,7 +76,7 @@ void add_run_command(Command& root) {
   root.subcommand("run", "Run a command, watch all that it starts, and leave a signed trail",
                   "sudo saker run --fail-on critical -- make test")
       .repeated_option("-r,--rules", "RULES", options->rule_paths,
-                       "A rule file or directory, used instead of the shipped rules")
+                       "A rule file or directory, or `shipped`, which is the default")
       .choice("--mode", {"enforce", "audit"}, words->mode,
               "Take the rules' actions (the default), or only report them")
       .option("--workspace", "DIR", options->workspace,

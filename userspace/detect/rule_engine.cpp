@@ -78,6 +78,7 @@ class RuleEngine final : public RuleSet {
   bool reads_data() const override {
     return std::ranges::any_of(rules_, &CompiledRule::reads_data);
   }
+  bool reads_hashes() const override { return book_->program.operands.has("proc.exe_sha256"); }
   std::string sha256() const override { return book_->sha256; }
   uint64_t evictions() const override { return evictions_; }
 
@@ -189,7 +190,8 @@ namespace saker {
 
 Result<std::unique_ptr<RuleSet>> RuleSet::load(const std::vector<std::string>& paths,
                                                const RuleOptions& options) {
-  SAKER_LET(book, paths.empty() ? detect::load_shipped_without_tests() : detect::load_rulebook(paths));
+  SAKER_LET(book,
+            paths.empty() ? detect::load_shipped_without_tests() : detect::load_rulebook(paths));
   const detect::Problem* error = book->diagnostics.first_error();
   if (error == nullptr) return detect::make_rule_set(book, options);
   std::string command = "saker rules check";

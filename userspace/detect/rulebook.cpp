@@ -29,6 +29,17 @@ std::string hash_of(const std::deque<YamlFile>& files) {
   return to_hex(bytes_of(hash.finish()));
 }
 
+// A file of this name is never meant: the workload could have left one in the directory.
+constexpr const char* kShippedName = "shipped";
+
+std::vector<SourceFile> shipped_sources() {
+  std::vector<SourceFile> sources;
+  for (const ShippedFile& file : shipped_files()) {
+    sources.push_back(decode_source(std::string(file.name), std::string(file.text)));
+  }
+  return sources;
+}
+
 void finish(Rulebook& book) {
   RuleCompiler compiler(book.definitions, book.program, book.diagnostics);
   book.rules = compiler.compile_changed_after(0);
@@ -66,11 +77,10 @@ std::shared_ptr<Rulebook> load_shipped_without_tests() {
 }
 
 Result<std::shared_ptr<Rulebook>> load_rulebook(const std::vector<std::string>& paths) {
-  SAKER_LET(sources, read_sources(paths));
-  if (paths.empty()) {
-    for (const ShippedFile& file : shipped_files()) {
-      sources.push_back(decode_source(std::string(file.name), std::string(file.text)));
-    }
+  std::vector<SourceFile> sources;
+  for (const std::string& path : paths.empty() ? std::vector<std::string>{kShippedName} : paths) {
+    SAKER_LET(files, path == kShippedName ? shipped_sources() : read_sources(path));
+    std::ranges::move(files, std::back_inserter(sources));
   }
   return load_rulebook(std::move(sources));
 }

@@ -123,6 +123,9 @@ enum class EventType : uint16_t {
   kSyscallCounts = 612,
   // The session was held still so that the reader could catch up. args: 0 times, 1 nanoseconds.
   kOverload = 613,
+  // The hash of an executable whose exec did not wait for it. args: 0 device, 1 inode, 2 ctime.
+  // texts: 0 its SHA-256, in hexadecimal.
+  kFileHash = 614,
 };
 
 inline constexpr size_t kSyscallTypeLimit = 576;  // system calls lie below this

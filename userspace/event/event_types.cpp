@@ -308,6 +308,8 @@ std::vector<Row> own_rows() {
     {"session_end", kHealth, kAlways, {{"status", kInt, 0}, {"killed", kInt, 1}}},
     {"syscall_counts", kBookkeeping, kAlways, {}},
     {"overload", kHealth, kAlways, {{"times", kLong, 0}, {"duration_ns", kLong, 1}}},
+    {"filehash", kBookkeeping, kAlways, {{"dev", kLong, 0}, {"ino", kLong, 1}, {"ctime", kLong, 2},
+        {"sha256", kText, kNoRegister, 0}}},
   };
 }
 // clang-format on

@@ -1,6 +1,7 @@
 #include "sessions/process_tree.h"
 
 #include <absl/container/flat_hash_set.h>
+#include <absl/strings/escaping.h>
 
 #include <algorithm>
 #include <utility>
@@ -76,6 +77,28 @@ void ProcessTree::apply(const Event& event, bool code_written, Observation& obse
   }
   observation.novelty = *novelty;
   if (event.type != EventType::kProcInfo) *novelty = Novelty::kNothing;
+}
+
+void ProcessTree::set_hash(const Event& event) {
+  const std::string_view hex = event.texts[0].text;
+  absl::flat_hash_map<std::shared_ptr<const Image>, std::shared_ptr<const Image>> done;
+  for (auto& [pid, entry] : living_) {
+    std::shared_ptr<const Image>& image = entry.process->image;
+    if (!image || image->file.device != event.args[0] ||
+        image->file.inode != static_cast<uint64_t>(event.args[1]) ||
+        image->file.ctime_ns != event.args[2]) {
+      continue;
+    }
+    std::shared_ptr<const Image>& hashed = done[image];
+    if (!hashed) {
+      Image copy = *image;
+      copy.sha256 = absl::HexStringToBytes({hex.data(), hex.size()});
+      hashed = std::make_shared<const Image>(std::move(copy));
+    }
+    image = hashed;
+    entry.novelty = Novelty::kImage;
+    for (auto& [tid, sibling] : entry.threads) sibling.novelty = Novelty::kImage;
+  }
 }
 
 void ProcessTree::remove_process(uint32_t pid) {

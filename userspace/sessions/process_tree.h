@@ -26,6 +26,8 @@ class ProcessTree {
   // Applies what the event says of its process, and fills in `observation`'s process, thread and
   // novelty. `code_written` is for the event's image.
   void apply(const Event& event, bool code_written, Observation& observation);
+  // Gives the hash of a kFileHash event to the processes that run that file.
+  void set_hash(const Event& event);
   void remove_process(uint32_t pid);
   void remove_thread(uint32_t pid, uint32_t tid);
 

@@ -69,6 +69,8 @@ class TrackedSession final : public Session {
       remember_account(users_, event, {text(0), text(1), text(2)});
     } else if (event.type == kGroupInfo) {
       remember_account(groups_, event, text(0));
+    } else if (event.type == kFileHash) {
+      tree_.set_hash(event);
     } else if (event.type == kClock) {
       stepped_ns_ += event.args[0];
     }

@@ -31,6 +31,31 @@ class Record : public RunTest {
   }
 };
 
+TEST_F(Record, ALargeProgramsExecWaitsForItsHashOnlyWhenARuleReadsIt) {
+  const std::string hash =
+      run({"sh", "-c", "cp /bin/sh large && truncate -s 33M large && sha256sum large"})
+          .out.substr(0, 64);
+  const auto hashes_at = [&](const std::string& trail, const std::string& condition) {
+    return saker({"events", trail, "--fields", "proc.exe_sha256", "--filter",
+                  "proc.name = large and " + condition})
+        .out;
+  };
+  RunningProgram watched =
+      start(saker_run({"--trail", "later"}) + Words{"./large", "-c", "read _"});
+  EXPECT_TRUE(eventually([&] { return has(saker({"events", "later", "--all"}).out, hash); }));
+  watched.type("\n");
+  watched.await_exit();
+  EXPECT_FALSE(has(hashes_at("later", "evt.type = execve"), hash));
+  EXPECT_TRUE(has(hashes_at("later", "evt.type = procexit"), hash));
+
+  work_.write("hash.yaml",
+              "- {rule: Known, desc: d, output: o, priority: info, condition: evt.type = execve "
+              "and proc.exe_sha256 = " +
+                  hash + "}");
+  run(saker_run({"--trail", "at-once", "-r", "hash.yaml"}) + Words{"./large", "-c", ":"});
+  EXPECT_TRUE(has(content("alerts"), "Known"));
+}
+
 TEST_F(Record, SummaryEndsWithACommandThatWorks) {
   const CommandResult result = run_script("cat alert; /bin/true", {"--trail", "it's here"});
   EXPECT_TRUE(has(result.err, "from 3 processes, none lost"));

@@ -29,6 +29,15 @@ class RulesCommand : public ::testing::Test {
   TempDirectory directory;
 };
 
+TEST_F(RulesCommand, ShippedNamesTheBuiltInRulesEvenBesideAFileOfThatName) {
+  directory.write("shipped", "not rules");
+  const CommandResult both = run({"rules", "list", "shipped", "r.yaml"});
+  EXPECT_EQ(both.status, 0) << both.err;
+  EXPECT_LT(both.out.find("Credential file read"), both.out.find("Cat <runs>"));
+  EXPECT_NE(both.out.find("Cat <runs>"), std::string::npos);
+  EXPECT_EQ(run({"rules", "check", "./shipped"}).status, 1);
+}
+
 TEST_F(RulesCommand, CheckTellsValidFromInvalidFromUnreadable) {
   const CommandResult valid = run({"rules", "check", "r.yaml"});
   EXPECT_EQ(valid.status, 0);
@@ -38,11 +47,12 @@ TEST_F(RulesCommand, CheckTellsValidFromInvalidFromUnreadable) {
 
   const CommandResult invalid = run({"rules", "check", "--json", "r.yaml"}, "  paths: bth\n");
   EXPECT_EQ(invalid.status, 1);
-  EXPECT_EQ(invalid.out,
-            R"({"valid":false,"rules":0,"errors":1,"warnings":0,"problems":[{"severity":"error",)"
-            R"("code":"invalid-item","file":"r.yaml","line":8,"column":10,"message":"'paths' must )"
-            R"(be one of spelled, both, not 'bth'; did you mean 'both'?","source":"  paths: bth"}]})"
-            "\n");
+  EXPECT_EQ(
+      invalid.out,
+      R"({"valid":false,"rules":0,"errors":1,"warnings":0,"problems":[{"severity":"error",)"
+      R"("code":"invalid-item","file":"r.yaml","line":8,"column":10,"message":"'paths' must )"
+      R"(be one of spelled, both, not 'bth'; did you mean 'both'?","source":"  paths: bth"}]})"
+      "\n");
 }
 
 TEST_F(RulesCommand, CheckKeepsControlCharactersOffTheTerminal) {
@@ -60,8 +70,9 @@ TEST_F(RulesCommand, TestPassesOnlyWithTestsThatHold) {
   EXPECT_EQ(status(""), 1);
 
   // A slip in an event must not let a near miss pass.
-  const CommandResult slip = run({"rules", "test", "r.yaml"},
-                                 "  tests: [{match: false, events: [{evt.type: execve, proc.nmae: a}]}]");
+  const CommandResult slip =
+      run({"rules", "test", "r.yaml"},
+          "  tests: [{match: false, events: [{evt.type: execve, proc.nmae: a}]}]");
   EXPECT_EQ(slip.status, 1);
   EXPECT_TRUE(slip.err.starts_with("r.yaml:8:54: error: unknown field 'proc.nmae'")) << slip.err;
 }
@@ -78,7 +89,8 @@ TEST_F(RulesCommand, AFailedTestShowsWhatWasFalse) {
             "  condition: false for event 1\n"
             "    false  proc.name = cat  [proc.name is d&g]\n"
             "2 tests of 1 rule: 1 passed, 1 failed\n");
-  EXPECT_EQ(read_file(directory / "out.xml", 4096).value(), R"(<?xml version="1.0" encoding="UTF-8"?>
+  EXPECT_EQ(read_file(directory / "out.xml", 4096).value(),
+            R"(<?xml version="1.0" encoding="UTF-8"?>
 <testsuites name="saker rules" tests="2" failures="1">
   <testsuite name="Cat &#60;runs&#62;" tests="2" failures="1">
     <testcase classname="Cat &#60;runs&#62;" name="dog" file="r.yaml" line="9">
@@ -116,7 +128,8 @@ TEST_F(RulesCommand, ReplayExplainsItsFindings) {
                       "    true   proc.name = cat  [proc.name is cat]\n"),
             std::string::npos)
       << text;
-  const std::string json = run({"replay", "-", "-r", "r.yaml", "--explain", "--json"}, "", event).out;
+  const std::string json =
+      run({"replay", "-", "-r", "r.yaml", "--explain", "--json"}, "", event).out;
   EXPECT_TRUE(json.ends_with(R"("would_action":"kill","explanation":[)"
                              R"("true   evt.type = execve  [evt.type is execve]",)"
                              R"("true   proc.name = cat  [proc.name is cat]"]})"

@@ -50,6 +50,7 @@ class OperandTable {
   Checked<const Operand*> compile(const YamlNode& scalar);
   const Operand* intern(FieldRef field);
   size_t size() const { return operands_.size(); }
+  bool has(std::string_view spelling) const { return by_spelling_.contains(spelling); }
 
  private:
   const Operand* intern(Operand operand);

@@ -19,7 +19,7 @@ std::string as_string_view(std::string_view bytes) {
 }
 
 Result<> embed(const std::string& directory, const std::string& output) {
-  SAKER_LET(sources, read_sources({directory}));
+  SAKER_LET(sources, read_sources(directory));
   std::string rows;
   for (SourceFile& source : sources) {
     YamlFile file{std::move(source)};
@@ -27,8 +27,9 @@ Result<> embed(const std::string& directory, const std::string& output) {
     parse_yaml(file, diagnostics);
     if (const Problem* error = diagnostics.first_error()) return fail("{}", one_line(*error));
     const std::string& path = file.source.name;
-    rows += fmt::format("{{{},\n{},\n{}}},\n", as_string_view("rules" + path.substr(path.rfind('/'))),
-                        as_string_view(file.source.text), as_string_view(pack_tree(file)));
+    rows +=
+        fmt::format("{{{},\n{},\n{}}},\n", as_string_view("rules" + path.substr(path.rfind('/'))),
+                    as_string_view(file.source.text), as_string_view(pack_tree(file)));
   }
   std::ofstream out(output);
   out << "#include \"detect/source/shipped_files.h\"\n"

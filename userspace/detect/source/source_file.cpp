@@ -109,18 +109,16 @@ SourceFile decode_source(std::string name, std::string bytes) {
   return {.name = std::move(name), .text = with_plain_lines(*text)};
 }
 
-Result<std::vector<SourceFile>> read_sources(const std::vector<std::string>& paths) {
+Result<std::vector<SourceFile>> read_sources(const std::string& path) {
   std::vector<SourceFile> sources;
-  for (const std::string& path : paths) {
-    SAKER_LET(files, is_directory(path) ? rule_files_in(path) : std::vector{path});
-    for (const std::string& file : files) {
-      if (is_directory(file)) continue;
-      SAKER_LET(source, read_source(file));
-      sources.push_back(std::move(source));
-    }
+  SAKER_LET(files, is_directory(path) ? rule_files_in(path) : std::vector{path});
+  for (const std::string& file : files) {
+    if (is_directory(file)) continue;
+    SAKER_LET(source, read_source(file));
+    sources.push_back(std::move(source));
   }
-  if (sources.empty() && !paths.empty()) {
-    return fail("{} has no *.yaml or *.yml file; name rule files, or a directory of them", paths.front());
+  if (sources.empty()) {
+    return fail("{} has no *.yaml or *.yml file; name rule files, or a directory of them", path);
   }
   return sources;
 }

@@ -17,6 +17,6 @@ struct SourceFile {
 SourceFile decode_source(std::string name, std::string bytes);
 
 // Reads files, and the *.yaml and *.yml files of directories by name. Fails only on I/O errors.
-Result<std::vector<SourceFile>> read_sources(const std::vector<std::string>& paths);
+Result<std::vector<SourceFile>> read_sources(const std::string& path);
 
 }  // namespace saker::detect

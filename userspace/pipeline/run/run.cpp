@@ -100,6 +100,7 @@ class Run {
     std::future<Result<>> trail = std::async(std::launch::async, [this] { return create_trail(); });
     SAKER_LET(source, KernelSource::start({.named_types = rules_->named_types(),
                                            .stream_data = rules_->reads_data(),
+                                           .waits_for_hashes = rules_->reads_hashes(),
                                            .ring_bytes = options_.ring_bytes}));
     source_ = std::move(source);
     return trail.get();

@@ -13,8 +13,10 @@ size_t slot_of(SessionKey session) { return static_cast<uint32_t>(session) & SES
 
 }  // namespace
 
-EventStream::EventStream(size_t max_sessions)
-    : sessions_(max_sessions), uring_([this](const RawRecord& record) { deliver(record); }) {}
+EventStream::EventStream(size_t max_sessions, ExecutableHashes::Patience patience)
+    : sessions_(max_sessions),
+      uring_([this](const RawRecord& record) { deliver(record); }),
+      hashes_(patience) {}
 
 void EventStream::open(SessionKey session) { sessions_[slot_of(session)] = {.key = session}; }
 void EventStream::close(SessionKey session) { sessions_[slot_of(session)] = {}; }
@@ -64,7 +66,7 @@ void EventStream::deliver(const RawRecord& record) {
     return;
   }
   if (event.image != nullptr) {
-    decoder_.image().sha256 = hashes_.hash(event.pid, *event.image, clock_.boot_ns());
+    decoder_.image().sha256 = hashes_.hash(event, clock_.boot_ns());
   }
   emit(event);
 }
@@ -82,6 +84,16 @@ bool EventStream::add_record(const RawRecord& record, std::string_view bytes) {
   }
   deliver(record);
   return true;
+}
+
+void EventStream::begin_batch() {
+  clock_.look();
+  hashes_.collect(*this);
+}
+
+void EventStream::flush(SessionKey session) {
+  uring_.release_process(static_cast<uint32_t>(session), 0);
+  hashes_.collect(*this, session);
 }
 
 void EventStream::catch_up() {

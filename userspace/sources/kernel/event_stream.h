@@ -18,7 +18,7 @@ namespace saker {
 // space can know: names, hashes and clock changes.
 class EventStream : private EventSink {
  public:
-  explicit EventStream(size_t max_sessions);
+  EventStream(size_t max_sessions, ExecutableHashes::Patience patience);
 
   // Where the calls below send events.
   void send_to(EventSink& sink) { sink_ = &sink; }
@@ -26,14 +26,14 @@ class EventStream : private EventSink {
   void open(SessionKey session);
   void close(SessionKey session);
 
-  void begin_batch() { clock_.look(); }
+  void begin_batch();
   // Returns false when the record cost its session an event.
   bool add_record(const RawRecord& record, std::string_view bytes);
   // Call when the ring is empty.
   void catch_up();
-  // Sends the session's io_uring requests that still wait for a result.
-  void flush(SessionKey session) { uring_.release_process(static_cast<uint32_t>(session), 0); }
-  bool holds_events() const { return uring_.is_waiting(); }
+  // Sends the session's hashes, and its io_uring requests that still wait for a result.
+  void flush(SessionKey session);
+  bool holds_events() const { return uring_.is_waiting() || hashes_.is_busy(); }
 
   // Sends an event from elsewhere, at the stream's present time.
   void add_event(Event event) { emit(event); }

@@ -1,31 +1,48 @@
 #pragma once
 
 #include <cstdint>
+#include <future>
 #include <optional>
 #include <tuple>
+#include <vector>
 
-#include "event/task_info.h"
+#include "event/event.h"
 #include "sources/kernel/recent_map.h"
 #include "sys/sha256.h"
 
 namespace saker {
 
-// Hashes the programs that a session runs, once for each version of a file. Events wait meanwhile,
-// so the work is rationed: 512 MiB at once, and 32 MiB a second after that.
+// Hashes the programs that sessions run, once for each version of a file. Events, and the kills
+// that they cause, wait while it does, so that work is rationed and the rest goes to other threads.
 class ExecutableHashes {
  public:
-  // Empty when the ration is spent, or the file has gone or changed since the exec. The view holds
-  // until the next call.
-  std::string_view hash(uint32_t pid, const ImageInfo& image, int64_t boot_ns);
+  static constexpr int64_t kRationBytes = int64_t{32} << 20;  // at once, and again each second
+  static constexpr int64_t kMaxFileBytes = int64_t{512} << 20;
+  static constexpr size_t kMaxJobs = 4;
+
+  enum class Patience : uint8_t { kRationed, kUnlimited };
+  explicit ExecutableHashes(Patience patience) : patience_(patience) {}
+
+  // Of the event's image. Empty when the hash comes later, or the file has gone or changed since
+  // the exec. The view holds until the next call.
+  std::string_view hash(const Event& event, int64_t boot_ns);
+
+  // Sends a kFileHash event for each hash that has come since. With a session, waits for its own.
+  void collect(EventSink& sink, std::optional<SessionKey> finishing = {});
+  bool is_busy() const { return !jobs_.empty(); }
 
  private:
-  static constexpr int64_t kBurstBytes = int64_t{512} << 20;
-  static constexpr int64_t kNanosPerByte = 30;
+  using FileKey = std::tuple<uint32_t, uint64_t, int64_t>;  // device, inode, ctime
+  struct Job {
+    SessionKey session;
+    FileKey file;
+    std::future<std::optional<Sha256Digest>> digest;
+  };
 
-  std::optional<Sha256Digest> hash_file(const std::string& path, const Executable& expected);
-
-  RecentMap<std::tuple<uint32_t, uint64_t, int64_t>, Sha256Digest> known_{2048};
-  int64_t ration_bytes_ = kBurstBytes;
+  Patience patience_;
+  RecentMap<FileKey, Sha256Digest> known_{2048};
+  std::vector<Job> jobs_;
+  int64_t ration_bytes_ = kRationBytes;
   int64_t last_boot_ns_ = 0;
 };
 

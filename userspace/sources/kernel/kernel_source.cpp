@@ -43,7 +43,9 @@ class RingReader final : public KernelSource {
       : probes_(std::move(probes)),
         recorded_(recorded_types(options.named_types)),
         slots_(options.max_sessions),
-        stream_(options.max_sessions) {}
+        stream_(options.max_sessions, options.waits_for_hashes
+                                          ? ExecutableHashes::Patience::kUnlimited
+                                          : ExecutableHashes::Patience::kRationed) {}
 
   Result<> open_ring() {
     ring_.reset(ring_buffer__new(probes_->ring_fd(), on_record, this, nullptr));

@@ -17,9 +17,10 @@ struct bpf_object;
 namespace saker {
 
 struct KernelSourceOptions {
-  EventTypeSet named_types;  // calls that rules name, recorded beside the usual ones
-  bool stream_data = false;  // record each send and receive on stream sockets, for evt.buffer
-  size_t ring_bytes = 0;     // a power of two; 0 sizes it by the number of CPUs
+  EventTypeSet named_types;       // calls that rules name, recorded beside the usual ones
+  bool stream_data = false;       // record each send and receive on stream sockets, for evt.buffer
+  bool waits_for_hashes = false;  // every exec has its hash, however long later events must wait
+  size_t ring_bytes = 0;          // a power of two; 0 sizes it by the number of CPUs
   uint32_t max_sessions = 1;
   std::function<void(bpf_object*)> before_load;  // lets a test make the verifier refuse a program
 };
