@@ -16,11 +16,12 @@ namespace {
 constexpr std::string_view kDefaultPath = "/usr/local/bin:/usr/bin:/bin";
 constexpr const char* kShell = "/bin/sh";
 
-enum class Step : int { kJoinCgroup, kBecomeUser, kFind, kFindInterpreter, kExecute };
+enum class Step : int { kJoinCgroup, kPrepare, kBecomeUser, kFind, kFindInterpreter, kExecute };
 
 struct Report {
   Step step{};
   int code = 0;
+  const char* what = nullptr;  // for kPrepare: a literal, so the parent has it at the same address
 };
 
 std::vector<std::string> candidate_files(const Launch& launch) {
@@ -111,6 +112,12 @@ class ExecPlan {
   _exit(report.step == Step::kExecute ? kExitCannotExecute : kExitOwnFailure);
 }
 
+void prepare(const std::function<ChildFailure()>& step, int report_fd) {
+  const ChildFailure failure = step ? step() : ChildFailure();
+  if (failure.what == nullptr) return;
+  give_up(report_fd, {.step = Step::kPrepare, .code = failure.code, .what = failure.what});
+}
+
 pid_t fork_into(const Cgroup& cgroup, int report_fd) {
   clone_args arguments{.flags = CLONE_INTO_CGROUP,
                        .exit_signal = SIGCHLD,
@@ -144,12 +151,14 @@ Result<Child> Child::spawn(const Launch& launch, const Cgroup& cgroup,
   }
   if (pid > 0) return Child(pid, launch.command.front(), std::move(report_reader));
 
+  prepare(launch.prepare_as_root, report_writer.get());
   inheritance.restore_resources();
   if (launch.account && !become(*launch.account)) {
     give_up(report_writer.get(), {.step = Step::kBecomeUser, .code = errno});
   }
   prctl(PR_SET_PDEATHSIG, SIGKILL);  // a change of user would clear it
   if (getppid() != parent) _exit(kExitOwnFailure);
+  prepare(launch.prepare_as_user, report_writer.get());
   inheritance.restore_signals();
   give_up(report_writer.get(), plan.execute());
 }
@@ -160,6 +169,8 @@ std::optional<Error> Child::start_failure() const {
   switch (report.step) {
     case Step::kJoinCgroup:
       return fail_system(report.code, "cannot join the session's cgroup").value();
+    case Step::kPrepare:
+      return fail_system(report.code, report.what, "see `saker policy explain`").value();
     case Step::kBecomeUser:
       return fail_system(report.code, "cannot become the command's user",
                          "Saker needs CAP_SETUID and CAP_SETGID")

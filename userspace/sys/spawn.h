@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,10 +20,19 @@ inline constexpr int kExitCannotExecute = 126;
 inline constexpr int kExitNotFound = 127;
 inline constexpr int kExitSignalBase = 128;
 
+// Why a step in the child failed. `what` is a literal, such as "cannot apply the seccomp filter".
+struct ChildFailure {
+  const char* what = nullptr;  // null for success
+  int code = 0;
+};
+
 struct Launch {
   std::vector<std::string> command;  // found through the PATH in `environment`, as a shell does
   std::vector<std::string> environment;
   std::optional<Account> account;  // absent: stay who we are
+  // Run in the child, before and after it changes user. They must not allocate or lock.
+  std::function<ChildFailure()> prepare_as_root;
+  std::function<ChildFailure()> prepare_as_user;
 };
 
 // A program started inside a cgroup. It is killed when the thread that started it ends.

@@ -1,0 +1,1 @@
+saker_library(policy saker_event yaml-cpp)

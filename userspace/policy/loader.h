@@ -1,0 +1,22 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "policy/policy.h"
+#include "sys/result.h"
+
+namespace saker {
+
+struct PolicyRequest {
+  std::string source;  // a file or a preset's name; several joined by `+` unite as `extends` does
+  std::map<std::string, std::string> variables;  // WORKSPACE, HOME and the operator's own
+  std::vector<std::string> allow_net;            // entries added to network.allow
+  std::vector<std::string> allow_write;          // entries added to files.write
+};
+
+// The whole policy or, as one line, its first fault with file, line and a suggestion.
+Result<Policy> load_policy(const PolicyRequest& request);
+
+}  // namespace saker
