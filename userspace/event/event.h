@@ -21,6 +21,9 @@ struct TextArgument {
   std::string_view text;
   std::string_view base;    // for a relative or empty path, the resolved directory it starts from
   bool is_present = false;  // false when the pointer was null or unreadable
+  // Under a policy, for refused calls and changes by path: the path with its symbolic links
+  // resolved, from outside the kernel and after the call. Empty when the spelling already says it.
+  std::string_view resolved;
   bool operator==(const TextArgument&) const = default;
 };
 

@@ -10,6 +10,7 @@
 namespace saker {
 
 class GivenFields;
+struct PolicyVerdict;
 
 // Which of a file's two paths the `fd.name` family shows.
 enum class PathForm : uint8_t { kSpelled, kResolved };
@@ -31,6 +32,7 @@ struct Observation {
   Arena* arena = nullptr;              // never null; holds computed values
   int64_t session_start_ns = 0;
   Novelty novelty = Novelty::kNothing;
+  const PolicyVerdict* verdict = nullptr;  // null when no policy judged the event
 };
 
 class ObservationSink {

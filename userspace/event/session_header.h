@@ -37,6 +37,10 @@ struct SessionHeader {
   std::string overload;                   // "pause" or "drop"
   std::vector<EventType> recorded_types;  // calls outside this list were only counted
 
+  std::string policy_name;                   // empty without a policy
+  std::string policy_sha256;                 // hexadecimal
+  std::vector<std::string> policy_coverage;  // lines for people: how this host holds its clauses
+
   bool operator==(const SessionHeader&) const = default;
 };
 

@@ -118,7 +118,7 @@ class Generator {
   void fill(FindingKind& kind) { pick(kind, FindingKind::kHealth); }
   void fill(Action& action) { pick(action, Action::kFreeze); }
 
-  FILL_MEMBERS(TextArgument, a, b, c)
+  FILL_MEMBERS(TextArgument, a, b, c, d)
   FILL_MEMBERS(SyscallCount, a, b)
   FILL_MEMBERS(Endpoint, a, b)
   FILL_MEMBERS(Socket, a, b, c, d, e, f, g, h, i, j, k, l)
@@ -129,7 +129,7 @@ class Generator {
   FILL_MEMBERS(ProcessInfo, a, b, c, d, e, f)
   FILL_MEMBERS(Executable, a, b, c, d, e, f, g)
   FILL_MEMBERS(ImageInfo, a, b, c, d, e, f, g, h)
-  FILL_MEMBERS(SessionHeader, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s)
+  FILL_MEMBERS(SessionHeader, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v)
   FILL_MEMBERS(OutputField, a, b)
   FILL_MEMBERS(Finding, a, b, c, d, e, f, g, h, i, j, k, l, m, n)
   FILL_MEMBERS(Event, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u)

@@ -33,6 +33,7 @@ struct Schema<TextArgument> {
     field(1, argument.is_present);
     field(2, argument.base);
     field(3, argument.text);
+    field(4, argument.resolved);
   }
 };
 
@@ -184,6 +185,9 @@ struct Schema<SessionHeader> {
     field(17, header.mode);
     field(18, header.overload);
     field(19, header.recorded_types);
+    field(20, header.policy_name);
+    field(21, header.policy_sha256);
+    field(22, header.policy_coverage);
   }
 };
 
