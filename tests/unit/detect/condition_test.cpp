@@ -97,12 +97,14 @@ TEST(Condition, TransformsValues) {
        "join('+', (proc.name, 'x', 1)) = cat+x+1", "proc.name != toupper(proc.pname)"},
       {"proc.name = proc.pname", "b64(fd.name) exists", "concat(proc.name, dns.name) exists"});
   expect_verdicts(
-      "{'evt.type':'execve','proc.name':'aGk=','proc.argv':['-nx','-t','5','-evil','--long','a','-"
-      "q']}",
-      {"b64(proc.name) = hi", "len(proc.argv) = 7", "join(':', proc.argv) startswith -nx:-t",
-       "getopt(proc.argv, 'nt:e:q')[t] = 5", "getopt(proc.argv, 'nt:e:q')[e] = vil",
+      "{'evt.type':'execve','proc.name':'aGk=','proc.argv':['nc','-nx','-t','5','-evil','--long',"
+      "'a','-q']}",
+      {"b64(proc.name) = hi", "len(proc.argv) = 8", "join(':', proc.argv) startswith nc:-nx:-t",
+       "getopt((proc.args[1], proc.args[2]), 't:')[t] = 5", "getopt(proc.argv, 'nt:e:q')[t] = 5",
+       "getopt(proc.argv, 'nt:e:q')[e] = vil",
        "join(' ', getopt(proc.argv, 'nt:e:q')) = 'n ? t 5 e vil'", "proc.argv intersects (a, z)",
-       "toupper(proc.argv) intersects (A)", "proc.argv in (-nx, -t, 5, -evil, --long, a, -q, z)"},
+       "toupper(proc.argv) intersects (A)",
+       "proc.argv in (nc, -nx, -t, 5, -evil, --long, a, -q, z)"},
       {"getopt(proc.argv, 'nt:e:q')[q] exists", "proc.argv in (a, -t)",
        "proc.argv intersects (z)"});
 }
@@ -112,6 +114,17 @@ TEST(Condition, AnUnindexedAncestorFieldHoldsForAnyAncestor) {
                   {"proc.aname = nginx", "proc.aname != nginx", "proc.aname in (sh)",
                    "proc.aname[2] startswith ng", "toupper(proc.aname) = SH"},
                   {"proc.aname = id", "proc.aname[1] = nginx", "proc.aname[3] exists"});
+}
+
+TEST(Condition, ComparesTheNamesThatWereLookedUp) {
+  expect_verdicts("{'evt.type':'connect','fd.sip':'192.0.2.7','fd.sport':80,'fd.domain':'a.test'}",
+                  {"fd.sip.name = A.Test", "fd.sip.name in (b.test, a.test.)", "fd.sip.name exists",
+                   "fd.sip.name != b.test", "toupper(fd.sip.name) = A.TEST"},
+                  {"fd.sip.name != A.test.", "fd.sip.name = b.test", "fd.sip.name endswith ."});
+  expect_verdicts("{'evt.type':'connect','fd.sip':'192.0.2.7','fd.sport':80}",
+                  {"fd.sip.name != a.test", "fd.sip.name != allof (a.test, b.test)"},
+                  {"fd.sip.name = a.test", "fd.sip.name in (a.test)", "fd.sip.name exists"});
+  expect_verdicts(kOpen, {}, {"fd.sip.name != a.test"});
 }
 
 TEST(Condition, ComparesAddressesAndBothEnds) {

@@ -130,6 +130,19 @@ TEST(Errors, AreAllReportedWithSourceAndCaret) {
       "Invalid: 3 errors and 0 warnings in 1 file\n");
 }
 
+TEST(Warnings, NameAKeyThatADeprecatedChangeIgnores) {
+  for (const char* change :
+       {"- {action: kill, rule: r, enabled: true}",
+        "- {action: kill, rule: r, append: true, condition: and proc.pid=1}"}) {
+    const Lines warnings = warnings_of(*load_texts({rule_text("r", kExec), change}));
+    EXPECT_EQ(warnings.size(), 2U) << change;
+    EXPECT_EQ(std::ranges::count(
+                  warnings, "b.yaml:1:12: 'action' is ignored here; to change it, use 'override'"),
+              1)
+        << change;
+  }
+}
+
 TEST(Warnings, PointAtSlips) {
   const auto in = [](std::string_view condition) { return Lines{rule_text("r", condition)}; };
   const auto never_filled = std::ranges::find_if(all_fields(), [](const Field& field) {
@@ -155,6 +168,9 @@ TEST(Warnings, PointAtSlips) {
        {in("evt.type in (open, read)"), "very frequent calls (read)"},
        {in("evt.type=open and proc.name=proc.pname"), "write val(proc.pname)"},
        {in("evt.type=open and proc.name=\u201Ca\u201D"), "a curly quote"},
+       {in("evt.type=execve and proc.exe_sha256 in (ab12, AB34)"), "in lower case"},
+       {in("evt.type=open and tolower(fd.name) endswith .PEM"), "in lower case"},
+       {in("evt.type in (open, pread64)"), "write 'pread'"},
        {in("evt.type=open and evt.arg.fd > 9"), "compares letters"},
        {in("evt.type=connect and fd.net in (10.0.0.0/8, ::1/128)"), "only its first value"},
        {in(fmt::format("evt.type=open and {} exists", never_filled->name)),

@@ -130,6 +130,20 @@ TEST(Output, IsWordedAsFalcoWordsIt) {
                             "proc.pname='sh' toupper(proc.pname)='SH' "));
 }
 
+TEST(Output, FieldsGiveEveryTimeInNanoseconds) {
+  const auto findings =
+      findings_of({"- {rule: r, desc: d, priority: info, condition: evt.type=execve,\n"
+                   "   output: '%evt.time.iso8601 %evt.datetime'}"},
+                  {"{'evt.type':'execve','evt.time':'2026-01-01T00:00:01Z'}"});
+  ASSERT_EQ(findings.size(), 1U);
+  EXPECT_TRUE(findings[0].message.starts_with("2026-01-01T00:00:01.000000000+0000 "));
+  Lines times;
+  for (const auto& [name, json] : findings[0].output_fields) {
+    if (json == "1767225601000000000") times.push_back(name);
+  }
+  EXPECT_EQ(times, (Lines{"evt.datetime", "evt.time", "evt.time.iso8601"}));
+}
+
 TEST(Findings, HaveStableAndDistinctIds) {
   const Lines texts = {rule_text("x", "proc.name=a") + rule_text("y", "proc.name=a")};
   Lines events = runs_of({"a", "a"});
@@ -152,6 +166,21 @@ TEST(Paths, BothTriesTheResolvedPathAndShowsIt) {
   EXPECT_EQ(fired(texts, events, {.paths = PathMatching::kBoth}),
             "both@1 plain@1 both@2 plain@2 spelled@2");
   EXPECT_TRUE(findings_of(texts, events)[0].message.starts_with("/etc/shadow "));
+}
+
+TEST(Paths, BothReachesTheArgumentsOfAnOpen) {
+  const Lines events = {
+      "{'evt.type':'openat','proc.cwd':'/tmp','evt.arg.name':'x','fd.realpath':'/etc/shadow',"
+      "'evt.arg.flags':'O_RDWR|O_CREAT'}"};
+  for (const char* condition :
+       {"evt.arg.name=/etc/shadow and evt.arg.flags contains O_CREAT",
+        "evt.rawarg.name=/etc/shadow", "evt.args contains 'name=/etc/shadow '",
+        "fd.name=/etc/shadow and evt.abspath=/tmp/x"}) {
+    EXPECT_EQ(fired({rule_text("plain", condition) + rule_text("both", condition, "paths: both")},
+                    events),
+              "both@1")
+        << condition;
+  }
 }
 
 // Resolving the name, as Falco does, would match the first connection.

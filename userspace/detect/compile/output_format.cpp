@@ -22,6 +22,10 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kAppended
     {" k8s_ns_name=", "k8s.ns.name"},
 }};
 
+// In `output_fields`, Falco gives each of these as the event's time in nanoseconds.
+constexpr std::array<std::string_view, 5> kTimes = {kTime, "evt.time.s", "evt.time.iso8601",
+                                                    "evt.datetime", "evt.datetime.s"};
+
 // The longest field or transformer at `at`, which it moves past it.
 Checked<const Operand*> take_operand(const MappedText& text, size_t& at, OperandTable& operands) {
   const size_t start = at;
@@ -54,7 +58,9 @@ OutputFormat::OutputFormat(const MappedText& text, OperandTable& operands,
     pieces_.back().text += label;
     add(*operands.compile(Term{.text = std::string(name)}).value(), 0);
   }
-  fields_[kTime] = nullptr;
+  for (const std::string_view name : kTimes) {
+    if (name == kTime || fields_.contains(name)) fields_[name] = nullptr;
+  }
 }
 
 size_t OutputFormat::take_token(const MappedText& text, size_t at, OperandTable& operands,

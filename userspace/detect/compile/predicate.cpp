@@ -194,7 +194,9 @@ void Predicate::index_constants() {
 
 bool Predicate::holds(const Value& left_value, const Value& right_value) const {
   if (left_value.is_missing()) return false;
-  if (op == Operator::kExists) return true;
+  if (op == Operator::kExists) {
+    return left->shape != FieldShape::kNames || !left_value.elements().empty();
+  }
   if (left_value.as<ValueList>() == nullptr) return holds_for(*this, left_value, right_value);
 
   const auto elements = left_value.elements();
@@ -202,7 +204,9 @@ bool Predicate::holds(const Value& left_value, const Value& right_value) const {
   const bool needs_every = left->shape == FieldShape::kList
                                ? op == Operator::kIn
                                : left->shape != FieldShape::kAncestors && op == Operator::kNotEqual;
-  if (needs_every) return !elements.empty() && std::ranges::all_of(elements, agrees);
+  // An address that was never looked up differs from every name.
+  if (elements.empty()) return needs_every && left->shape == FieldShape::kNames;
+  if (needs_every) return std::ranges::all_of(elements, agrees);
   return std::ranges::any_of(elements, agrees);
 }
 

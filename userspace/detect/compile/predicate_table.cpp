@@ -1,5 +1,6 @@
 #include "detect/compile/predicate_table.h"
 
+#include <absl/strings/ascii.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <re2/re2.h>
@@ -116,9 +117,18 @@ Checked<Constant> text_constant(const Literal& literal, Operator op) {
   return Constant{.text = literal.text};
 }
 
+// Falco resolves the name in a rule, so neither its case nor a last dot matters.
+void spell_as_looked_up(std::string& name, Operator op) {
+  absl::AsciiStrToLower(&name);
+  if ((is_membership(op) || op == Operator::kNotEqual) && name.ends_with('.')) name.pop_back();
+}
+
 Checked<Constant> typed_constant(const Literal& literal, const Operand& left, Operator op) {
   Checked<Constant> constant = text_constant(literal, op);
   if (!constant) return constant;
+  if (left.kind == TermKind::kField && left.shape == FieldShape::kNames) {
+    spell_as_looked_up(constant->text, op);
+  }
   std::string_view wanted;
   switch (left.type) {
     case FieldType::kBool:

@@ -27,6 +27,33 @@ const Literal* too_long_a_name(const Operand& left, const Comparison& written) {
   return found == written.literals.end() ? nullptr : &*found;
 }
 
+// The first value with a capital, where the field has none and the operator minds that.
+const Literal* needless_capital(const Operand& left, const Comparison& written) {
+  constexpr std::array<std::string_view, 4> kLowerCase = {"proc.exe_sha256", "dns.name",
+                                                          "fd.domain", "fd.domains"};
+  const bool is_lower_case = left.spelling.starts_with("tolower(") ||
+                             std::ranges::find(kLowerCase, left.spelling) != kLowerCase.end();
+  using enum Operator;
+  const Operator op = written.op;
+  if (!is_lower_case || !(is_membership(op) || op == kNotEqual || op == kContains ||
+                          op == kStartswith || op == kEndswith)) {
+    return nullptr;
+  }
+  const auto found = std::ranges::find_if(written.literals, [](const Literal& literal) {
+    return std::ranges::any_of(literal.text, [](char c) { return c >= 'A' && c <= 'Z'; });
+  });
+  return found == written.literals.end() ? nullptr : &*found;
+}
+
+// The first call that is named as the kernel names it, and reported without the "64".
+const Literal* renamed_call(const Operand& left, const Comparison& written) {
+  if (!left.is_field("evt.type")) return nullptr;
+  const auto found = std::ranges::find_if(written.literals, [](const Literal& literal) {
+    return literal.text == "pread64" || literal.text == "pwrite64" || literal.text == "prlimit64";
+  });
+  return found == written.literals.end() ? nullptr : &*found;
+}
+
 }  // namespace
 
 bool consults_first_only(const Predicate& predicate) {
@@ -59,6 +86,15 @@ void warn_of_slips(const Predicate& predicate, const Comparison& written,
     warn("suspect-comparison", name->origin,
          fmt::format("no process has this name, as the kernel cuts names; write '{:.15}'",
                      name->text));
+  }
+  if (const Literal* value = needless_capital(left, written)) {
+    warn("suspect-comparison", value->origin,
+         left.spelling + " never has a capital letter; write this value in lower case");
+  }
+  if (const Literal* call = renamed_call(left, written)) {
+    warn("suspect-comparison", call->origin,
+         fmt::format("no event has this type; write '{}'",
+                     call->text.substr(0, call->text.size() - 2)));
   }
   if (const auto pasted = std::ranges::find_if(written.literals, looks_pasted);
       pasted != written.literals.end()) {

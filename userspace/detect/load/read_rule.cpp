@@ -245,6 +245,16 @@ bool has_any(const Item& item, Names keys) {
   return std::ranges::any_of(keys, [&](auto key) { return item.node().find(key) != nullptr; });
 }
 
+// The forms without `override` take few keys. Falco drops the others without a word.
+void warn_of_ignored_keys(Item& item, Names taken) {
+  for (const RuleKey& key : kRuleKeys) {
+    const YamlNode* value = item.node().find(key.name);
+    if (value == nullptr || std::ranges::find(taken, key.name) != taken.end()) continue;
+    item.warn("ignored-key", value,
+              fmt::format("'{}' is ignored here; to change it, use 'override'", key.name));
+  }
+}
+
 void change_rule(Item& item, const Overrides& overrides, RuleDefinition& rule) {
   if (!overrides.keys.empty()) {
     override_rule(item, overrides, rule);
@@ -254,10 +264,12 @@ void change_rule(Item& item, const Overrides& overrides, RuleDefinition& rule) {
     }
     apply(item, "condition", Change::kAppend, rule);
     apply(item, "exceptions", Change::kAppend, rule);
+    warn_of_ignored_keys(item, {"condition", "exceptions"});
   } else if (!item.has_failed()) {
     item.warn("deprecated", item.node().find("enabled"),
               "'enabled' on its own is deprecated; add 'override: {enabled: replace}'");
     apply(item, "enabled", Change::kReplace, rule);
+    warn_of_ignored_keys(item, {"enabled"});
   }
 }
 

@@ -79,6 +79,9 @@ void scan_options(std::span<const Value> words, std::string_view options, const 
 Value get_options(const Operand& call, std::span<const Value> words, std::string_view options,
                   Arena& arena) {
   using Found = std::optional<std::string_view>;
+  const Operand& list = *call.children.front();
+  const bool starts_with_program = list.is_field("proc.argv") || list.is_field("session.command");
+  if (starts_with_program && !words.empty()) words = words.subspan(1);
   Value last;
   size_t count = 0;
   scan_options(words, options, [&](std::string_view letter, Found value) {

@@ -14,7 +14,10 @@ namespace {
 
 using enum EventType;
 
-constexpr Form kParameter{FieldType::kText, FieldShape::kSingle, ArgumentUse::kKeyOrIndex};
+constexpr Form parameter_form(FieldType type) {
+  return {.type = type, .argument = ArgumentUse::kKeyOrIndex, .follows_path_form = true};
+}
+
 constexpr size_t kFractionBytes = 10;  // the dot and nine digits
 
 std::string_view type_name(Seen seen) {
@@ -228,15 +231,15 @@ constexpr Field kFields[] = {
         [](const Event& event) { return event.has_result ? Value(event.result) : Value(); }),
     row("evt.failed", kBool, "The call returned an error.",
         [](const Event& event) { return event.has_result ? Value(event.result < 0) : Value(); }),
-    row("evt.arg", kParameter,
+    row("evt.arg", parameter_form(FieldType::kText),
         "A parameter by name or position, as text: relative paths made absolute, constants and "
         "users named.",
         parameter<rendered_parameter>),
-    row("evt.rawarg", {FieldType::kDynamic, FieldShape::kSingle, ArgumentUse::kKeyOrIndex},
+    row("evt.rawarg", parameter_form(FieldType::kDynamic),
         "A parameter as it was passed: a path as spelled, a number as Linux defines it on x86-64.",
         parameter<raw_parameter>),
-    row("evt.args", kText, "All parameters, as name=raw(meaning).", parameters),
-    row("evt.info", kText, "The same as evt.args.", parameters),
+    row("evt.args", kPathText, "All parameters, as name=raw(meaning).", parameters),
+    row("evt.info", kPathText, "The same as evt.args.", parameters),
     row("evt.abspath", kText, "The call's first path, made absolute, even if the call failed.",
         nth_path<0>),
     row("evt.abspath.src", kText, "The same as evt.abspath.", nth_path<0>),

@@ -176,9 +176,14 @@ std::string_view explain_number(Seen seen, const Param& param, int64_t number) {
   }
 }
 
+bool shows_resolved_path(Seen seen, const Param& param) {
+  return param.kind == kPath && seen.path_form == PathForm::kResolved &&
+         is_open(seen.event->type) && !seen.event->fd.path.empty();
+}
+
 std::string_view explain(Seen seen, const Param& param, const Value& raw) {
   if (const auto* number = raw.as<int64_t>()) return explain_number(seen, param, *number);
-  if (param.kind != kPath) return {};
+  if (param.kind != kPath || shows_resolved_path(seen, param)) return {};
   const TextArgument& path = seen.event->texts[param.slot];
   // Falco leaves chdir's path as it was spelled.
   const bool is_relative = !path.text.empty() && !path.text.starts_with('/');
@@ -206,6 +211,7 @@ std::string_view plain_text(Arena& arena, const Param& param, const Value& raw) 
 
 Value raw_parameter(const Observation& observation, const Param& param) {
   const Event& event = *observation.event;
+  if (shows_resolved_path(observation, param)) return event.fd.path;
   const int64_t number = argument_of(event, &param);
   switch (param.kind) {
     case kResult:
