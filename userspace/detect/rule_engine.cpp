@@ -48,14 +48,14 @@ class RuleEngine final : public RuleSet {
     const auto found = std::ranges::find(rules_, name, &CompiledRule::name);
     if (found == rules_.end()) return {};
     const CompiledRule& rule = **found;
-    std::vector<std::string> lines;
-    for (size_t i = 0; i < rule.steps.size(); ++i) {
-      Explanation step =
-          detect::explain(*book_, rule.steps[i], tries_resolved_path(rule, options_), observation);
-      if (!rule.definition->sequence) return std::move(step.lines);
-      lines.push_back(fmt::format("{:5}  step {}", step.holds, i + 1));
-      for (const std::string& line : step.lines) lines.push_back("  " + line);
-    }
+    Explanation last = detect::explain(*book_, rule.steps.back(),
+                                       tries_resolved_path(rule, options_), observation);
+    if (!rule.definition->sequence) return std::move(last.lines);
+    // Only the last step was decided by this event.
+    std::vector<std::string> lines = {
+        fmt::format("{0:5}  step {1} of {1}; earlier events matched those before it", last.holds,
+                    rule.steps.size())};
+    for (const std::string& line : last.lines) lines.push_back("  " + line);
     return lines;
   }
 

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "detect/authoring/rule_tests.h"
 #include "detect/limits.h"
 #include "sessions/flat_event_reader.h"
 #include "tests/support/temp_directory.h"
@@ -254,6 +255,35 @@ TEST(Sequence, KeepsKeysApartAndUsesAnEventOnce) {
                   timed("a1@0 a2@0 b1@0 a1@1")),
             "s@4");
   EXPECT_EQ(fired({sequence_of("dns.name", "proc.name=a, proc.name=b")}, timed("a1@0 b1@0")), "");
+}
+
+TEST(Sequence, TheEventThatEndsOneMayBeginTheNext) {
+  EXPECT_EQ(
+      fired({sequence_of("[]", "proc.name=a, proc.name exists")}, timed("a1@0 a1@1 b1@2 b1@3")),
+      "s@2 s@3");
+}
+
+TEST(Sequence, IsExplainedByItsLastStep) {
+  const auto rules =
+      detect::make_rule_set(load_texts({sequence_of("[]", "proc.name=a, proc.name=b")}));
+  FlatEventReader reader;
+  const auto observation = reader.read_json(as_json(runs_of({"b"})[0]));
+  ASSERT_TRUE(observation);
+  EXPECT_EQ(rules->explain("s", **observation),
+            (Lines{"true   step 2 of 2; earlier events matched those before it",
+                   "  true   proc.name = b  [proc.name is b]"}));
+}
+
+TEST(Sequence, AFailedTestNamesTheKeyThatIsMissing) {
+  const auto book = load_texts(
+      {sequence_of("fd.name", "evt.type=open, evt.type=execve"),
+       "- {rule: s, override: {tests: append},\n"
+       "   tests: [{match: true, events: [{evt.type: open, fd.name: /a}, {evt.type: execve}]}]}"});
+  const auto results = detect::run_tests(book);
+  ASSERT_EQ(results.size(), 1U);
+  ASSERT_EQ(results[0].details.size(), 3U);
+  EXPECT_EQ(results[0].details[0], "step 1: true for event 1");
+  EXPECT_EQ(results[0].details[1], "step 2: true for event 2 (not counted, as fd.name is missing)");
 }
 
 TEST(Sequence, StateBelongsToOneSessionAndEndsWithIt) {

@@ -1,6 +1,7 @@
 #include "detect/authoring/rule_tests.h"
 
 #include "detect/match/explain.h"
+#include "detect/match/operand_reader.h"
 #include "detect/rule_engine.h"
 #include "sessions/flat_event_reader.h"
 #include "sys/text_style.h"
@@ -58,6 +59,20 @@ void add_indented(std::vector<std::string>& to, const std::vector<std::string>& 
   for (const std::string& line : lines) to.push_back("  " + line);
 }
 
+// A field of `by` that the event lacks, which keeps it from being counted.
+const Operand* missing_key(const Rulebook& book, const CompiledRule& rule, size_t step,
+                           const Observation& observation) {
+  OperandReader reader(book.program.operands);
+  reader.begin(observation);
+  std::vector<const Operand*> fields = rule.sequence_by;
+  if (step + 1 == rule.steps.size()) {
+    fields.insert(fields.end(), rule.threshold_by.begin(), rule.threshold_by.end());
+  }
+  const auto found = std::ranges::find_if(
+      fields, [&](const Operand* field) { return reader.read(*field).is_missing(); });
+  return found == fields.end() ? nullptr : *found;
+}
+
 // Says for which events a step held, or else why it held for none. Returns how often it held.
 size_t explain_step(const Rulebook& book, size_t index, TestResult& result) {
   const CompiledRule& rule = *result.rule;
@@ -71,7 +86,12 @@ size_t explain_step(const Rulebook& book, size_t index, TestResult& result) {
     Explanation why = explain(book, step, rule.definition->paths == RulePaths::kBoth, observation);
     held += why.holds ? 1 : 0;
     if (std::exchange(last_number, number) == number) return true;
-    if (why.holds) numbers.append(numbers.empty() ? "" : ", ").append(std::to_string(number));
+    if (why.holds) {
+      numbers.append(numbers.empty() ? "" : ", ").append(std::to_string(number));
+      if (const Operand* key = missing_key(book, rule, index, observation)) {
+        numbers += fmt::format(" (not counted, as {} is missing)", key->spelling);
+      }
+    }
     auto& kept = misses[step.types[index_of(observation.event->type)] ? 1 : 0];
     if (!why.holds && kept.size() < kMaxExplainedEvents) kept.emplace_back(number, std::move(why));
     return true;
