@@ -55,10 +55,7 @@ class Replayer : public ObservationSink {
   void finish() {
     printer_.finish();
     gaps_.finish();
-    if (rules_.evictions() > 0) {
-      output_.warn(fmt::format("warning: sequences and thresholds forgot {} at their limit",
-                               counted(rules_.evictions(), "open window")));
-    }
+    if (rules_.evictions() > 0) output_.warn(eviction_warning(rules_.evictions()));
     if (arguments_.json) {
       output_.flush();
       std::ignore =

@@ -32,4 +32,9 @@ void add_health_findings(const Observation& observation, std::vector<Finding>& f
   if (observation.event->type == EventType::kLoss) findings.push_back(loss_finding(observation));
 }
 
+std::string eviction_warning(uint64_t evictions) {
+  return fmt::format("warning: sequences and thresholds forgot {} at their limit",
+                     counted(evictions, "open window"));
+}
+
 }  // namespace saker

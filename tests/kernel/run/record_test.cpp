@@ -56,6 +56,15 @@ TEST_F(Record, ALargeProgramsExecWaitsForItsHashOnlyWhenARuleReadsIt) {
   EXPECT_TRUE(has(content("alerts"), "Known"));
 }
 
+TEST_F(Record, SaysWhenThresholdsForgotAWindow) {
+  work_.write("many.yaml",
+              "- {rule: Often, desc: d, output: o, priority: info, condition: evt.type = openat, "
+              "threshold: {by: evt.num, count: 10000, within: 1h}}");
+  const CommandResult result = run_script(
+      "i=0; while [ $i -lt 200 ]; do : </dev/null; i=$((i + 1)); done", {"-r", "many.yaml"});
+  EXPECT_TRUE(has(result.err, "sequences and thresholds forgot"));
+}
+
 TEST_F(Record, SummaryEndsWithACommandThatWorks) {
   const CommandResult result = run_script("cat alert; /bin/true", {"--trail", "it's here"});
   EXPECT_TRUE(has(result.err, "from 3 processes, none lost"));

@@ -7,6 +7,7 @@
 #include "detect/rule_set.h"
 #include "enforce/guarded_cgroup.h"
 #include "pipeline/engine.h"
+#include "pipeline/health.h"
 #include "pipeline/run/alerts_file.h"
 #include "pipeline/run/reporter.h"
 #include "pipeline/run/session_description.h"
@@ -172,6 +173,7 @@ class Run {
       reporter_->insist(fmt::format("the trail was moved to {}; do not trust what is now at {}",
                                     *moved_to, trail_directory_));
     }
+    if (rules_->evictions() > 0) reporter_->note(eviction_warning(rules_->evictions()));
     bool has_failed = false;
     for (const Result<>& step : {closed, reporter_->finish_alerts(), cgroup_->remove()}) {
       if (!step) reporter_->insist(step.error().message);
