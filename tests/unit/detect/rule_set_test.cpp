@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "detect/authoring/rule_tests.h"
 #include "detect/limits.h"
 #include "sessions/flat_event_reader.h"
 #include "tests/support/temp_directory.h"
@@ -130,6 +131,20 @@ TEST(Output, IsWordedAsFalcoWordsIt) {
                             "proc.pname='sh' toupper(proc.pname)='SH' "));
 }
 
+TEST(Output, FieldsGiveEveryTimeInNanoseconds) {
+  const auto findings =
+      findings_of({"- {rule: r, desc: d, priority: info, condition: evt.type=execve,\n"
+                   "   output: '%evt.time.iso8601 %evt.datetime'}"},
+                  {"{'evt.type':'execve','evt.time':'2026-01-01T00:00:01Z'}"});
+  ASSERT_EQ(findings.size(), 1U);
+  EXPECT_TRUE(findings[0].message.starts_with("2026-01-01T00:00:01.000000000+0000 "));
+  Lines times;
+  for (const auto& [name, json] : findings[0].output_fields) {
+    if (json == "1767225601000000000") times.push_back(name);
+  }
+  EXPECT_EQ(times, (Lines{"evt.datetime", "evt.time", "evt.time.iso8601"}));
+}
+
 TEST(Findings, HaveStableAndDistinctIds) {
   const Lines texts = {rule_text("x", "proc.name=a") + rule_text("y", "proc.name=a")};
   Lines events = runs_of({"a", "a"});
@@ -152,6 +167,21 @@ TEST(Paths, BothTriesTheResolvedPathAndShowsIt) {
   EXPECT_EQ(fired(texts, events, {.paths = PathMatching::kBoth}),
             "both@1 plain@1 both@2 plain@2 spelled@2");
   EXPECT_TRUE(findings_of(texts, events)[0].message.starts_with("/etc/shadow "));
+}
+
+TEST(Paths, BothReachesTheArgumentsOfAnOpen) {
+  const Lines events = {
+      "{'evt.type':'openat','proc.cwd':'/tmp','evt.arg.name':'x','fd.realpath':'/etc/shadow',"
+      "'evt.arg.flags':'O_RDWR|O_CREAT'}"};
+  for (const char* condition :
+       {"evt.arg.name=/etc/shadow and evt.arg.flags contains O_CREAT",
+        "evt.rawarg.name=/etc/shadow", "evt.args contains 'name=/etc/shadow '",
+        "fd.name=/etc/shadow and evt.abspath=/tmp/x"}) {
+    EXPECT_EQ(fired({rule_text("plain", condition) + rule_text("both", condition, "paths: both")},
+                    events),
+              "both@1")
+        << condition;
+  }
 }
 
 // Resolving the name, as Falco does, would match the first connection.
@@ -225,6 +255,35 @@ TEST(Sequence, KeepsKeysApartAndUsesAnEventOnce) {
                   timed("a1@0 a2@0 b1@0 a1@1")),
             "s@4");
   EXPECT_EQ(fired({sequence_of("dns.name", "proc.name=a, proc.name=b")}, timed("a1@0 b1@0")), "");
+}
+
+TEST(Sequence, TheEventThatEndsOneMayBeginTheNext) {
+  EXPECT_EQ(
+      fired({sequence_of("[]", "proc.name=a, proc.name exists")}, timed("a1@0 a1@1 b1@2 b1@3")),
+      "s@2 s@3");
+}
+
+TEST(Sequence, IsExplainedByItsLastStep) {
+  const auto rules =
+      detect::make_rule_set(load_texts({sequence_of("[]", "proc.name=a, proc.name=b")}));
+  FlatEventReader reader;
+  const auto observation = reader.read_json(as_json(runs_of({"b"})[0]));
+  ASSERT_TRUE(observation);
+  EXPECT_EQ(rules->explain("s", **observation),
+            (Lines{"true   step 2 of 2; earlier events matched those before it",
+                   "  true   proc.name = b  [proc.name is b]"}));
+}
+
+TEST(Sequence, AFailedTestNamesTheKeyThatIsMissing) {
+  const auto book = load_texts(
+      {sequence_of("fd.name", "evt.type=open, evt.type=execve"),
+       "- {rule: s, override: {tests: append},\n"
+       "   tests: [{match: true, events: [{evt.type: open, fd.name: /a}, {evt.type: execve}]}]}"});
+  const auto results = detect::run_tests(book);
+  ASSERT_EQ(results.size(), 1U);
+  ASSERT_EQ(results[0].details.size(), 3U);
+  EXPECT_EQ(results[0].details[0], "step 1: true for event 1");
+  EXPECT_EQ(results[0].details[1], "step 2: true for event 2 (not counted, as fd.name is missing)");
 }
 
 TEST(Sequence, StateBelongsToOneSessionAndEndsWithIt) {
