@@ -14,7 +14,8 @@ endforeach()
 
 file(GLOB shipped_rules CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/rules/*.yaml)
 add_custom_command(OUTPUT shipped_files.cpp
-  COMMAND embed_rules ${PROJECT_SOURCE_DIR}/rules shipped_files.cpp
+  COMMAND embed_rules rules ${CMAKE_CURRENT_BINARY_DIR}/shipped_files.cpp shipped_files
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
   DEPENDS embed_rules ${shipped_rules} ${PROJECT_SOURCE_DIR}/rules
   COMMENT "Embedding the shipped rules")
 set_target_properties(saker_detect PROPERTIES SOURCES "${sources};shipped_files.cpp")

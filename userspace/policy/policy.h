@@ -94,7 +94,8 @@ struct Policy {
   AllowList<PathClause> write;  // present whenever `read` is
   std::vector<PathClause> readonly;
   std::vector<PathClause> deny;
-  // Directories that `run` replaces with empty ones of the session's own. They are also in `write`.
+  // Directories that `run` replaces with empty ones of the session's own. They are also in `write`,
+  // if that is present.
   std::vector<PathClause> private_directories;
   AllowList<PathClause> exec_allow;
   std::vector<PathClause> exec_deny;
@@ -103,6 +104,9 @@ struct Policy {
   std::vector<SyscallClause> syscalls_deny;
   std::vector<SyscallClause> syscalls_allow;  // of those that every policy refuses: io_uring_setup
   Limits limits;
+
+  std::vector<std::string> files;     // that it was read from, resolved; presets have none
+  std::vector<std::string> warnings;  // one line for each allow entry that was left out
 };
 
 }  // namespace saker

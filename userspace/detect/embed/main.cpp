@@ -1,4 +1,5 @@
-// embed_rules DIRECTORY OUTPUT: writes the source of shipped_files() for the rule files there.
+// embed_rules DIRECTORY OUTPUT FUNCTION: writes the source of a function like shipped_files() for
+// the YAML files in a directory, which is given relative to the project.
 
 #include <cstdio>
 #include <fstream>
@@ -18,7 +19,7 @@ std::string as_string_view(std::string_view bytes) {
   return code + fmt::format("\", {}}}", bytes.size());
 }
 
-Result<> embed(const std::string& directory, const std::string& output) {
+Result<> embed(const std::string& directory, const std::string& output, std::string_view function) {
   SAKER_LET(sources, read_sources(directory));
   std::string rows;
   for (SourceFile& source : sources) {
@@ -26,14 +27,14 @@ Result<> embed(const std::string& directory, const std::string& output) {
     Diagnostics diagnostics;
     parse_yaml(file, diagnostics);
     if (const Problem* error = diagnostics.first_error()) return fail("{}", one_line(*error));
-    const std::string& path = file.source.name;
-    rows +=
-        fmt::format("{{{},\n{},\n{}}},\n", as_string_view("rules" + path.substr(path.rfind('/'))),
-                    as_string_view(file.source.text), as_string_view(pack_tree(file)));
+    rows += fmt::format("{{{},\n{},\n{}}},\n", as_string_view(file.source.name),
+                        as_string_view(file.source.text), as_string_view(pack_tree(file)));
   }
   std::ofstream out(output);
   out << "#include \"detect/source/shipped_files.h\"\n"
-         "std::span<const saker::detect::ShippedFile> saker::detect::shipped_files() {\n"
+         "std::span<const saker::detect::ShippedFile> saker::detect::"
+      << function
+      << "() {\n"
          "static constexpr ShippedFile kFiles[] = {\n"
       << rows << "};\nreturn kFiles;\n}\n";
   if (!out.flush()) return fail("cannot write {}", output);
@@ -44,8 +45,9 @@ Result<> embed(const std::string& directory, const std::string& output) {
 }  // namespace saker::detect
 
 int main(int argc, char** argv) {
-  const saker::Result<> result = argc == 3 ? saker::detect::embed(argv[1], argv[2])
-                                           : saker::fail("usage: embed_rules DIRECTORY OUTPUT");
+  const saker::Result<> result = argc == 4
+                                     ? saker::detect::embed(argv[1], argv[2], argv[3])
+                                     : saker::fail("usage: embed_rules DIRECTORY OUTPUT FUNCTION");
   if (!result) fmt::print(stderr, "{}\n", result.error().message);
   return result ? 0 : 1;
 }

@@ -13,5 +13,7 @@ struct ShippedFile {
 
 // rules/*.yaml as they were at build time, by name. embed/main.cpp writes its source.
 std::span<const ShippedFile> shipped_files();
+// Likewise rules/policies/*.yaml, which the policy library holds.
+std::span<const ShippedFile> shipped_policies();
 
 }  // namespace saker::detect

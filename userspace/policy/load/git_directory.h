@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+
+namespace saker::policy_load {
+
+// Where the repository of a resolved workspace keeps its objects and hooks: its `.git`, or for a
+// linked worktree that of the main one. Empty when there is none, or none that can be trusted.
+std::string git_common_directory(const std::string& workspace);
+
+}  // namespace saker::policy_load

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "policy/policy.h"
+#include "sys/result.h"
+
+namespace saker::policy_load {
+
+// Resolves the symbolic links in every path of the policy. An allow entry is left out, with a
+// warning, if a link that an earlier workload could have made would carry it elsewhere.
+Result<> resolve_links(Policy& policy, const std::string& workspace);
+
+}  // namespace saker::policy_load

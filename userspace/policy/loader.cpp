@@ -1,0 +1,177 @@
+#include "policy/loader.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <set>
+
+#include "event/arena_text.h"
+#include "policy/load/digest.h"
+#include "policy/load/draft.h"
+#include "policy/load/git_directory.h"
+#include "policy/load/links.h"
+#include "policy/paths.h"
+#include "sys/escape.h"
+#include "sys/nearest_word.h"
+
+namespace saker {
+namespace policy_load {
+namespace {
+
+constexpr size_t kMaxDocuments = 64;
+constexpr const char* kCommandLine = "command-line";
+
+bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0 || errno != ENOENT; }
+
+std::string absolute(const std::string& path) {
+  std::array<char, PATH_MAX> directory{};
+  if (path.starts_with('/') || getcwd(directory.data(), directory.size()) == nullptr) return path;
+  return fmt::format("{}/{}", directory.data(), path);
+}
+
+std::string resolved(const std::string& path) {
+  return std::string(PathResolver().resolve(absolute(path)));
+}
+
+Variables with_own_variables(Variables variables) {
+  // The operator chose these two, so the links in them can be trusted.
+  for (const char* name : {"WORKSPACE", "HOME"}) {
+    if (std::string& value = variables[name]; !value.empty()) value = resolved(value);
+  }
+  const std::string& workspace = variables["WORKSPACE"];
+  if (!workspace.empty()) variables.try_emplace(kGitVariable, git_common_directory(workspace));
+  return variables;
+}
+
+class Loader {
+ public:
+  explicit Loader(const PolicyRequest& request)
+      : request_(request), draft_{.variables = with_own_variables(request.variables)} {}
+
+  Result<Policy> load() {
+    Policy& policy = draft_.policy;
+    SAKER_TRY(add_sources());
+    SAKER_TRY(add_flags());
+    if (policy.read && !policy.write) policy.write.emplace();
+    SAKER_TRY(resolve_links(policy, draft_.variables["WORKSPACE"]));
+    if (policy.write) {
+      const std::vector<PathClause>& directories = policy.private_directories;
+      policy.write->insert(policy.write->end(), directories.begin(), directories.end());
+    }
+    for (std::string& warning : policy.warnings) warning = for_terminal(warning);
+    policy.sha256 = digest_of(policy);
+    return std::move(policy);
+  }
+
+ private:
+  Result<> add_sources() {
+    const std::string& source = request_.source;
+    std::string& joined_names = draft_.policy.name;
+    if (source.empty() && !(request_.allow_net.empty() && request_.allow_write.empty())) {
+      joined_names = kCommandLine;
+      return {};
+    }
+    // A file's name may hold a plus. One named like `a+b` must not stand in for two presets.
+    const bool is_one_file = !is_preset(source.substr(0, source.find('+'))) && exists(source);
+    std::string_view rest = source;
+    do {
+      const std::string part(is_one_file ? std::exchange(rest, {}) : take_until(rest, '+'));
+      SAKER_LET(name, add(part, "", ""));
+      joined_names.append(joined_names.empty() ? "" : "+").append(name);
+    } while (!rest.empty());
+    return {};
+  }
+
+  Result<> add_flags() {
+    for (const std::string& entry : request_.allow_net) {
+      SAKER_TRY(add_flag("--allow-net", "network.allow", entry));
+    }
+    for (const std::string& entry : request_.allow_write) {
+      const bool is_relative = entry.find_first_of("/$~") != 0 && !entry.empty();
+      SAKER_TRY(add_flag("--allow-write", "files.write", is_relative ? absolute(entry) : entry));
+    }
+    return {};
+  }
+
+  Result<> add_flag(const char* flag, std::string_view list, const std::string& entry) {
+    const Result<> added =
+        add_entry(draft_, list, {.entry = entry, .policy = kCommandLine, .file = flag});
+    return added ? added : fail("{}: {}", flag, added.error().message);
+  }
+
+  static bool is_preset(std::string_view name) {
+    return std::ranges::count(preset_names(), name) != 0;
+  }
+
+  // Unites a preset or a file with the draft, and returns its name. A preset's name always means
+  // the preset, since the workload may have left a file of that name. `place` starts an error.
+  Result<std::string> add(const std::string& source, const std::string& directory,
+                          const std::string& place) {
+    const bool is_file = !is_preset(source);
+    const std::string path = source.starts_with('/') ? source : directory + source;
+    if (is_file && (source.empty() || !exists(path))) return not_found(path, place);
+    const std::string identity = is_file ? resolved(path) : source;
+    if (const auto known = names_.find(identity); known != names_.end()) return known->second;
+    if (!open_.insert(identity).second) {
+      return fail("{}'{}' extends itself through this line; remove it", place, source);
+    }
+    if (names_.size() + open_.size() > kMaxDocuments) {
+      return fail("{}more than {} policies are united; merge some", place, kMaxDocuments);
+    }
+    SAKER_LET(document, is_file ? Document::read(path) : Document::preset(source));
+    if (is_file && exists(identity)) draft_.policy.files.push_back(identity);  // a pipe has none
+    SAKER_TRY(add_parents(*document));
+    SAKER_TRY(add_document(draft_, *document));
+    open_.erase(identity);
+    return names_[identity] = document->name();
+  }
+
+  Result<> add_parents(const Document& document) {
+    const YamlNode* list = document.root().find("extends");
+    if (list == nullptr) return {};
+    const std::string directory = document.file().substr(0, document.file().rfind('/') + 1);
+    SAKER_LET(parents, entries_of(document, *list));
+    for (const YamlNode* parent : parents) {
+      const Result<std::string> source = fill_variables(parent->text, draft_.variables);
+      if (!source) return document.fault(*parent, source.error().message);
+      SAKER_TRY(add(*source, directory, document.fault(*parent, "").value().message));
+    }
+    return {};
+  }
+
+  static Failure not_found(const std::string& path, const std::string& place) {
+    const std::vector<std::string_view> presets = preset_names();
+    std::string remedy = did_you_mean(filename_of(path), presets);
+    if (remedy.empty()) {
+      for (const std::string_view name : presets) {
+        remedy.append(remedy.empty() ? "; the presets are " : ", ").append(name);
+      }
+    }
+    return Failure(
+        Error{fmt::format("{}'{}' is neither a file nor a preset{}", place, path, remedy), ENOENT});
+  }
+
+  const PolicyRequest& request_;
+  Draft draft_;
+  std::set<std::string> open_;                // those whose parents are being added
+  std::map<std::string, std::string> names_;  // of those that were added
+};
+
+}  // namespace
+}  // namespace policy_load
+
+Result<Policy> load_policy(const PolicyRequest& request) {
+  constexpr size_t kMaxErrorBytes = 800;  // an error may quote a huge value
+  Result<Policy> policy = policy_load::Loader(request).load();
+  if (policy) return policy;
+  std::string& message = policy.error().message;
+  if (message.size() > kMaxErrorBytes) {
+    message.replace(kMaxErrorBytes / 2, message.size() - kMaxErrorBytes, "...");
+  }
+  message = for_terminal(message);
+  return policy;
+}
+
+}  // namespace saker
