@@ -1,5 +1,7 @@
 #include "pipeline/health.h"
 
+#include <fmt/core.h>
+
 #include <string>
 
 #include "event/finding_id.h"
