@@ -7,6 +7,8 @@ namespace saker {
 
 void add_doctor_command(Command& root);
 void add_key_command(Command& root);
+void add_policy_command(Command& root);
+void add_policy_explain_command(Command& policy);
 void add_run_command(Command& root);
 void add_events_command(Command& root);
 void add_replay_command(Command& root);

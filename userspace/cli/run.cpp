@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "cli/commands.h"
+#include "cli/policy_flags.h"
 #include "event/time_text.h"
 #include "sys/spawn.h"
 
@@ -22,6 +23,7 @@ struct Words {
   std::string fail_on;
   std::string linger;
   std::string ring_size;
+  PolicyFlags policy;
 };
 
 Result<size_t> parse_ring_size(std::string_view text) {
@@ -46,6 +48,8 @@ Result<> add_label(const std::string& label, RunOptions& options) {
 
 Result<RunOptions> complete(RunOptions options, const Words& words) {
   if (options.command.empty()) return fail("no command to run; try `saker run -- COMMAND`");
+  SAKER_LET(policy, words.policy.options());
+  options.policy = policy;
   options.mode = words.mode == "audit" ? Mode::kAudit : Mode::kEnforce;
   options.overload = words.overload == "drop" ? Overload::kDrop : Overload::kPause;
   for (const std::string& label : words.labels) SAKER_TRY(add_label(label, options));
@@ -73,12 +77,17 @@ void add_run_command(Command& root) {
   auto options = std::make_shared<RunOptions>();
   auto words = std::make_shared<Words>();
   options->saker_version = root.version();
-  root.subcommand("run", "Run a command, watch all that it starts, and leave a signed trail",
-                  "sudo saker run --fail-on critical -- make test")
+  Command command =
+      root.subcommand("run", "Run a command, watch all that it starts, and leave a signed trail",
+                      "sudo saker run --fail-on critical -- make test");
+  command.option("--policy", "POLICY", words->policy.request.source,
+                 "Confine the command: a policy file or a preset, such as coding-agent");
+  words->policy.declare(command);
+  command
       .repeated_option("-r,--rules", "RULES", options->rule_paths,
                        "A rule file or directory, or `shipped`, which is the default")
       .choice("--mode", {"enforce", "audit"}, words->mode,
-              "Take the rules' actions (the default), or only report them")
+              "Enforce the policy and take the rules' actions (the default), or only report")
       .option("--workspace", "DIR", options->workspace,
               "The agent's project (default: the current directory)")
       .option("--trail", "DIR", options->trail_directory,

@@ -77,6 +77,7 @@ Result<PrivateKey> host_key() {
                      "set SAKER_STATE_DIR to a writable directory, or pass --key");
 }
 
+std::string host_key_path() { return state_directory() + '/' + kPrivateFile; }
 std::string host_public_key_path() { return state_directory() + '/' + kPublicFile; }
 
 }  // namespace saker

@@ -37,6 +37,7 @@ class Run {
   Run& operator=(const Run&) = delete;
 
   ~Run() {
+    if (plan_) (void)end_confinement();
     if (trail_ && !has_begun_) trail_->discard();
     if (reporter_) reporter_->flush(kConsolePatience);
   }
@@ -44,10 +45,12 @@ class Run {
   Result<Ending> perform() {
     SAKER_TRY(choose_user());
     SAKER_TRY(load_rules());
+    SAKER_TRY(read_policy());
     SAKER_TRY(take_signals());
     SAKER_TRY(create_cgroup());
     SAKER_TRY(load_probes_and_create_trail());
     SAKER_TRY(open_outputs());
+    SAKER_TRY(enforce_policy());
     if (const int signal = signal_that_cancels(); signal != 0) {
       return Ending{.status = kExitSignalBase + signal};
     }
@@ -63,12 +66,9 @@ class Run {
     }
     SAKER_LET(invoker, invoking_account());
     if (invoker) reader_ = invoker->uid;
+    SAKER_LET(account, command_account(options_.user));
     launch_ = {
-        .command = options_.command, .environment = current_environment(), .account = invoker};
-    if (!options_.user.empty()) {
-      SAKER_LET(account, find_account(options_.user));
-      launch_.account = account;
-    }
+        .command = options_.command, .environment = current_environment(), .account = account};
     if (launch_.account)
       launch_.environment = environment_for(*launch_.account, launch_.environment);
     SAKER_LET(header, describe_session(options_, launch_.account));
@@ -81,6 +81,54 @@ class Run {
     rules_ = std::move(rules);
     header_.rules_sha256 = rules_->sha256();
     return {};
+  }
+
+  PolicySubject policy_subject() const {
+    return {.session_id = header_.id,
+            .workspace = header_.workspace,
+            .account = launch_.account,
+            .own_files = {trail_directory_, options_.alerts_file},
+            .key_file = options_.key_file};
+  }
+
+  Result<> read_policy() {
+    if (options_.policy.request.source.empty()) return {};
+    SAKER_LET(policy, load_policy_for(options_.policy, policy_subject()));
+    policy_ = std::move(policy);
+    header_.policy_name = policy_->name;
+    header_.policy_sha256 = policy_->sha256;
+    return {};
+  }
+
+  // After the trail and the alerts file exist, since they are among what is protected.
+  Result<> enforce_policy() {
+    if (!policy_ || options_.mode == Mode::kAudit) return {};
+    if (policy_->on_violation == Action::kAlert) {
+      return check_requirements(*policy_, {}, header_.isolation);
+    }
+    SAKER_LET(plan, plan_for(*policy_, options_.policy, policy_subject()));
+    SAKER_TRY(check_requirements(*policy_, plan.coverage(), header_.isolation));
+    plan_ = std::move(plan);
+    SAKER_TRY(plan_->bind(cgroup_->cgroup()));
+    plan_->prepare(launch_);
+
+    header_.is_confined = true;
+    header_.capabilities = 0;
+    for (const Coverage& row : plan_->coverage().rows()) {
+      header_.policy_coverage.push_back(coverage_line(row));
+    }
+    for (const std::string& line : plan_->coverage().weaker_than(Strength::kPrevent)) {
+      reporter_->note(line);
+    }
+    for (const std::string& line : plan_->warnings()) reporter_->note(line);
+    return {};
+  }
+
+  // A session that cannot be emptied keeps its confinement.
+  Result<> end_confinement() {
+    if (!plan_) return {};
+    if (!cgroup_->cgroup().is_empty()) SAKER_TRY(cgroup_->remove());
+    return plan_->release();
   }
 
   // From here on there are things to undo, so no signal may end us unseen.
@@ -175,7 +223,8 @@ class Run {
     }
     if (rules_->evictions() > 0) reporter_->note(eviction_warning(rules_->evictions()));
     bool has_failed = false;
-    for (const Result<>& step : {closed, reporter_->finish_alerts(), cgroup_->remove()}) {
+    for (const Result<>& step :
+         {closed, reporter_->finish_alerts(), end_confinement(), cgroup_->remove()}) {
       if (!step) reporter_->insist(step.error().message);
       has_failed = has_failed || !step;
     }
@@ -201,12 +250,14 @@ class Run {
   Launch launch_;
   SessionHeader header_;
   std::unique_ptr<RuleSet> rules_;
+  std::optional<Policy> policy_;
   std::optional<SignalQueue> signals_;
   std::unique_ptr<GuardedCgroup> cgroup_;
   std::unique_ptr<KernelSource> source_;
   std::string trail_directory_;
   std::unique_ptr<TrailWriter> trail_;
   std::optional<Reporter> reporter_;
+  std::optional<EnforcementPlan> plan_;
   bool has_begun_ = false;
 };
 

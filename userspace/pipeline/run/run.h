@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "event/finding.h"
+#include "pipeline/run/policy_setup.h"
 #include "sys/result.h"
 
 namespace saker {
@@ -21,6 +22,7 @@ enum class Overload : uint8_t { kPause, kDrop };
 struct RunOptions {
   std::vector<std::string> command;
   std::vector<std::string> rule_paths;
+  PolicyOptions policy;
   Mode mode = Mode::kEnforce;
   Overload overload = Overload::kPause;
   std::string workspace;

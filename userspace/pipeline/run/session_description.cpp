@@ -15,15 +15,6 @@
 namespace saker {
 namespace {
 
-Result<std::string> resolve_workspace(const std::string& given) {
-  const std::string path = given.empty() ? "." : given;
-  const Handle<char, std::free> resolved(realpath((path + "/.").c_str(), nullptr));
-  if (resolved) return resolved.get();
-  const int code = errno;
-  return fail_system(code, fmt::format("cannot use {} as the workspace", path),
-                     "name a directory with --workspace");
-}
-
 uint64_t own_capabilities() {
   __user_cap_header_struct request{.version = _LINUX_CAPABILITY_VERSION_3};
   std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> halves{};
@@ -37,6 +28,20 @@ std::string own_lsm_label() {
 }
 
 }  // namespace
+
+Result<std::string> resolve_workspace(const std::string& given) {
+  const std::string path = given.empty() ? "." : given;
+  const Handle<char, std::free> resolved(realpath((path + "/.").c_str(), nullptr));
+  if (resolved) return resolved.get();
+  const int code = errno;
+  return fail_system(code, fmt::format("cannot use {} as the workspace", path),
+                     "name a directory with --workspace");
+}
+
+Result<std::optional<Account>> command_account(const std::string& user) {
+  if (user.empty()) return invoking_account();
+  return find_account(user);
+}
 
 Result<SessionHeader> describe_session(const RunOptions& options,
                                        const std::optional<Account>& account) {

@@ -1,0 +1,81 @@
+#include "enforce/plan.h"
+
+#include <algorithm>
+
+namespace saker {
+
+Result<EnforcementPlan> EnforcementPlan::make(const Confinement& confinement, FileBackend choice) {
+  EnforcementPlan plan;
+  // Back ends enter the command's process in the order in which they are added.
+  SAKER_TRY(plan.add_file_backends(confinement, choice));
+
+  std::vector<std::vector<Coverage>> claims;
+  claims.reserve(plan.backends_.size());
+  for (const auto& backend : plan.backends_) claims.push_back(backend->coverage());
+  plan.coverage_ = CoverageTable(confinement.policy, claims);
+  return plan;
+}
+
+Result<> EnforcementPlan::add_file_backends([[maybe_unused]] const Confinement& confinement,
+                                            [[maybe_unused]] FileBackend choice) {
+  return {};
+}
+
+Result<> EnforcementPlan::add(Result<std::unique_ptr<Backend>> backend) {
+  SAKER_TRY(backend);
+  if (*backend) backends_.push_back(std::move(*backend));
+  return {};
+}
+
+std::vector<std::string> EnforcementPlan::warnings() const {
+  std::vector<std::string> lines;
+  for (const auto& backend : backends_) {
+    std::ranges::move(backend->warnings(), std::back_inserter(lines));
+  }
+  return lines;
+}
+
+Result<> EnforcementPlan::bind(const Cgroup& cgroup) {
+  while (bound_ < backends_.size()) SAKER_TRY(backends_[bound_++]->bind(cgroup));
+  return {};
+}
+
+void EnforcementPlan::prepare(Launch& launch) const {
+  const auto in_turn = [this](ChildFailure (Backend::*step)() const) {
+    return [this, step] {
+      for (const auto& backend : backends_) {
+        if (const ChildFailure failure = (*backend.*step)(); failure.what != nullptr)
+          return failure;
+      }
+      return ChildFailure();
+    };
+  };
+  launch.prepare_as_root = in_turn(&Backend::enter_as_root);
+  launch.prepare_as_user = in_turn(&Backend::enter_as_user);
+}
+
+Result<> EnforcementPlan::release() {
+  Result<> first_failure;
+  while (bound_ > 0) {
+    Result<> released = backends_[--bound_]->release();
+    if (first_failure) first_failure = std::move(released);
+  }
+  return first_failure;
+}
+
+Result<> check_requirements(const Policy& policy, const CoverageTable& coverage,
+                            Isolation isolation) {
+  if (!policy.isolation.empty() &&
+      std::ranges::find(policy.isolation, isolation) == policy.isolation.end()) {
+    return fail(
+        "the policy {} asks for more `isolation` than a plain process has; choose one that "
+        "does not, such as threat-low",
+        policy.name);
+  }
+  const std::vector<std::string> weak = coverage.weaker_than(policy.require);
+  if (weak.empty()) return {};
+  return fail("the policy {} has `require: {}`, but this host gives {}; see `saker policy explain`",
+              policy.name, name_of(policy.require), weak.front());
+}
+
+}  // namespace saker
