@@ -8,12 +8,12 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <functional>
 #include <sstream>
 
 #include "sys/directory_entries.h"
 #include "sys/files.h"
+#include "sys/mount_table.h"
 
 namespace saker {
 namespace {
@@ -24,20 +24,6 @@ constexpr size_t kMaxTableBytes = size_t{64} << 20;
 constexpr int kDirectoryFlags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
 constexpr int kRecheckMs = 2;  // the kernel spaces its own notices 10 ms apart
 constexpr std::string_view kEmptyState = "populated 0";
-
-// The mount table writes a space as \040.
-std::string without_octal_escapes(std::string_view text) {
-  std::string plain;
-  for (size_t i = 0; i < text.size(); ++i) {
-    unsigned byte = static_cast<unsigned char>(text[i]);
-    if (byte == '\\' && i + 3 < text.size()) {
-      std::from_chars(text.data() + i + 1, text.data() + i + 4, byte, 8);
-      i += 3;
-    }
-    plain += static_cast<char>(byte);
-  }
-  return plain;
-}
 
 // Without a final slash, so that the root is an empty string.
 std::string trimmed(std::string path) {

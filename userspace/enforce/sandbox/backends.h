@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+
+#include "enforce/backend.h"
+
+// The back ends that act in the command's own process. The hardening one must be entered before the
+// Landlock one, whose rules refer to the private directories that it mounts.
+namespace saker {
+
+// Files, exec and Unix sockets, by Landlock and a private mount namespace.
+Result<std::unique_ptr<Backend>> make_landlock_backend(const Confinement& confinement);
+
+enum class DeniedSyscalls : uint8_t { kRefuse, kLeaveToAnother };
+
+// What holds under every policy: private directories, no privileges, the seccomp filter, and the
+// protection of Saker itself.
+Result<std::unique_ptr<Backend>> make_hardening_backend(
+    const Confinement& confinement, DeniedSyscalls denied_syscalls = DeniedSyscalls::kRefuse);
+
+}  // namespace saker

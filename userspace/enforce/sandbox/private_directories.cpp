@@ -1,0 +1,83 @@
+#include "enforce/sandbox/private_directories.h"
+
+#include <fcntl.h>
+
+#include "enforce/sandbox/paths.h"
+
+namespace saker {
+namespace {
+
+// Makes the path, and the directories that lead to it, look as they do on the host.
+Result<> create_mount_point(int tmpfs, const std::string& directory, const std::string& path) {
+  for (size_t end = directory.size(); end != std::string::npos;) {
+    end = path.find('/', end + 1);
+    const std::string original = path.substr(0, end);
+    const char* const name = original.c_str() + directory.size() + 1;
+    const auto status = status_of(original);
+    if (!status) break;
+    const int made =
+        S_ISDIR(status->st_mode) ? mkdirat(tmpfs, name, 0) : mknodat(tmpfs, name, S_IFREG, 0);
+    if ((made != 0 && errno != EEXIST) ||
+        fchownat(tmpfs, name, status->st_uid, status->st_gid, 0) != 0 ||
+        fchmodat(tmpfs, name, status->st_mode & ALLPERMS, 0) != 0) {
+      const int code = errno;
+      return fail_system(code, "cannot make room for " + path + " in a private directory");
+    }
+  }
+  return {};
+}
+
+Result<> add_paths_below(const std::string& directory, const AllowList<PathClause>& clauses,
+                         PathSet& paths) {
+  if (!clauses) return {};
+  for (const PathClause& clause : *clauses) {
+    if (!is_within(clause.prefix, directory)) continue;
+    SAKER_LET(found, existing_paths(clause));
+    if (found != std::vector{directory}) paths.add(found);
+  }
+  return {};
+}
+
+Result<> keep_allowed_paths(const Policy& policy, const std::string& directory, int tmpfs,
+                            MountScript& script) {
+  PathSet writable;
+  SAKER_TRY(add_paths_below(directory, policy.write, writable));
+  PathSet visible = writable;
+  SAKER_TRY(add_paths_below(directory, policy.read, visible));
+  SAKER_TRY(add_paths_below(directory, policy.exec_allow, visible));
+  std::vector<std::string> others = {kMountStage};
+  for (const NetworkClause& clause : policy.network_allow.value_or(std::vector<NetworkClause>())) {
+    others.push_back(clause.unix_name);
+  }
+  for (const std::string& path : others) {
+    if (path != directory && is_within(path, directory)) visible.add(path);
+  }
+  for (const std::string& path : visible.roots()) {
+    SAKER_TRY(create_mount_point(tmpfs, directory, path));
+    if (!writable.covers(path)) script.keep_read_only(path);
+  }
+  for (const std::string& path : writable.roots()) script.keep(path);
+  return {};
+}
+
+}  // namespace
+
+Result<std::vector<UniqueFd>> replace_private_directories(const Policy& policy,
+                                                          MountScript& script) {
+  PathSet directories;
+  SAKER_TRY(add_existing_paths(policy.private_directories, directories));
+  std::vector<UniqueFd> replacements;
+  for (const std::string& directory : directories.all()) {
+    const auto status = status_of(directory);
+    if (directory == "/" || !status || !S_ISDIR(status->st_mode)) {
+      return fail("files.private cannot replace {}; name a directory below /", directory);
+    }
+    SAKER_LET(tmpfs, create_tmpfs(status->st_mode, status->st_uid, status->st_gid));
+    script.replace(directory, tmpfs.get());
+    SAKER_TRY(keep_allowed_paths(policy, directory, tmpfs.get(), script));
+    replacements.push_back(std::move(tmpfs));
+  }
+  return replacements;
+}
+
+}  // namespace saker
