@@ -1,1 +1,1 @@
-saker_library(enforce saker_policy saker_kernel_source saker_sessions)
+saker_library(enforce saker_policy saker_kernel_source saker_sessions PkgConfig::seccomp)

@@ -1,16 +1,20 @@
 #include "enforce/guarded_cgroup.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/wait.h>
 
 #include <algorithm>
 #include <array>
 #include <climits>
 #include <csignal>
+#include <sstream>
+#include <thread>
 
 #include "sys/directory_entries.h"
 #include "sys/files.h"
@@ -26,15 +30,34 @@ constexpr std::chrono::seconds kOwnerPatience{10};
 constexpr std::chrono::seconds kGuardianPatience{600};
 constexpr std::chrono::seconds kSweepPatience{2};
 
-// A claim NAME.lock holds the path of the cgroup NAME. Anything else in it condemns nothing.
+constexpr size_t kMaxClaimBytes = size_t{4} * PATH_MAX;
+
+// A process leaves its v1 cgroups a moment after the v2 one has become empty.
+Result<> remove_if_v1_cgroup(const std::string& path, std::chrono::seconds patience) {
+  struct statfs file_system{};
+  if (statfs(path.c_str(), &file_system) != 0 || file_system.f_type != CGROUP_SUPER_MAGIC)
+    return {};
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  while (rmdir(path.c_str()) != 0 && errno != ENOENT) {
+    const int code = errno;
+    if (code != EBUSY || std::chrono::steady_clock::now() > deadline) {
+      return fail_system(code, "cannot remove the cgroup " + path, "the next run will try again");
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+  return {};
+}
+
+// A claim NAME.lock holds the paths of cgroups called NAME, one on each line. Anything else in it
+// condemns nothing.
 Result<> settle_claim(const std::string& claim_path, std::chrono::seconds patience) {
   std::string_view slash_name = std::string_view(claim_path).substr(claim_path.rfind('/'));
   slash_name.remove_suffix(kClaimSuffix.size());
-  const std::string cgroup_path = read_file(claim_path, PATH_MAX).value_or("");
-  if (cgroup_path.ends_with(slash_name)) {
-    if (const Result<Cgroup> cgroup = Cgroup::open(cgroup_path)) {
-      SAKER_TRY(cgroup->destroy(patience));
-    }
+  std::istringstream paths(read_file(claim_path, kMaxClaimBytes).value_or(""));
+  for (std::string path; std::getline(paths, path);) {
+    if (!path.ends_with(slash_name)) continue;
+    const Result<Cgroup> cgroup = Cgroup::open(path);
+    SAKER_TRY(cgroup ? cgroup->destroy(patience) : remove_if_v1_cgroup(path, patience));
   }
   unlink(claim_path.c_str());
   return {};
@@ -106,13 +129,15 @@ void close_all_but(int one, int other) {
 
 }  // namespace
 
-Result<std::unique_ptr<GuardedCgroup>> GuardedCgroup::create(const std::string& id) {
-  SAKER_LET(parent, own_cgroup_directory());
+Result<std::unique_ptr<GuardedCgroup>> GuardedCgroup::create(const std::string& id,
+                                                             const std::string& parent) {
+  SAKER_LET(own, own_cgroup_directory());
   SAKER_LET(directory, open_runtime_directory());
   sweep_abandoned_claims(directory.get());
 
   std::unique_ptr<GuardedCgroup> guarded(new GuardedCgroup);
-  const std::string cgroup_path = fmt::format("{}/{}{}", parent, kNamePrefix, id);
+  const std::string cgroup_path =
+      fmt::format("{}/{}{}", parent.empty() ? own : parent, kNamePrefix, id);
   guarded->claim_path_ = fmt::format("{}/{}{}{}", kRuntimeDirectory, kNamePrefix, id, kClaimSuffix);
   SAKER_LET(claim, create_claim(guarded->claim_path_));
   guarded->claim_ = std::move(claim);
@@ -123,12 +148,25 @@ Result<std::unique_ptr<GuardedCgroup>> GuardedCgroup::create(const std::string& 
   return guarded;
 }
 
+Result<std::string> GuardedCgroup::create_v1_companion(const Cgroup& owner,
+                                                       const std::string& parent) {
+  const std::string slash_name = owner.path().substr(owner.path().rfind('/'));
+  const std::string claim_path = fmt::format("{}{}{}", kRuntimeDirectory, slash_name, kClaimSuffix);
+  const UniqueFd claim(open(claim_path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+  std::string path = parent + slash_name;
+  SAKER_TRY(write_all(claim.get(), "\n" + path, claim_path));
+  // Controllers can share a hierarchy.
+  if (mkdir(path.c_str(), 0755) == 0 || errno == EEXIST) return path;
+  const int code = errno;
+  return fail_system(code, "cannot create the cgroup " + path, "`limits` needs it to be writable");
+}
+
 GuardedCgroup::~GuardedCgroup() { (void)remove(); }
 
 Result<> GuardedCgroup::remove() {
   if (!claim_) return {};
   Result<> removed = cgroup_ ? cgroup_->destroy(kOwnerPatience) : Result<>();
-  if (removed) unlink(claim_path_.c_str());
+  if (removed) removed = settle_claim(claim_path_, kOwnerPatience);
   if (guardian_ && guardian_->send(SIGKILL)) {
     siginfo_t ended{};
     waitid(P_PIDFD, guardian_->fd(), &ended, WEXITED);

@@ -13,13 +13,19 @@
 
 namespace saker {
 
-// A new child of our own cgroup that does not outlive us. If we are killed, a guardian process
-// kills what is in it and removes it. If the guardian is killed too, the next `create` does: each
-// such cgroup has a claim file under /run/saker, which its owner and guardian keep locked.
+// A new cgroup, by default a child of our own, that does not outlive us. If we are killed, a
+// guardian process kills what is in it and removes it. If the guardian is killed too, the next
+// `create` does: each such cgroup has a claim file under /run/saker, which its owner and guardian
+// keep locked.
 class GuardedCgroup {
  public:
   // It forks, so call it before any thread starts.
-  static Result<std::unique_ptr<GuardedCgroup>> create(const std::string& id);
+  static Result<std::unique_ptr<GuardedCgroup>> create(const std::string& id,
+                                                       const std::string& parent = {});
+
+  // Creates a cgroup v1 cgroup below `parent` that is removed with the guarded cgroup `owner`, and
+  // returns its path.
+  static Result<std::string> create_v1_companion(const Cgroup& owner, const std::string& parent);
 
   GuardedCgroup(const GuardedCgroup&) = delete;
   GuardedCgroup& operator=(const GuardedCgroup&) = delete;

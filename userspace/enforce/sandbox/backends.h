@@ -18,4 +18,12 @@ enum class DeniedSyscalls : uint8_t { kRefuse, kLeaveToAnother };
 Result<std::unique_ptr<Backend>> make_hardening_backend(
     const Confinement& confinement, DeniedSyscalls denied_syscalls = DeniedSyscalls::kRefuse);
 
+// `limits.pids` and `limits.memory`, and the claim to `limits.time`, which the supervisor keeps. It
+// binds only to a GuardedCgroup made below `cgroup_parent_for` the same limits.
+Result<std::unique_ptr<Backend>> make_limits_backend(const Confinement& confinement);
+
+// Empty for our own cgroup. Cgroup v2 gives no controller to the children of a cgroup that has
+// processes, so with limits it is usually the nearest ancestor that does give them.
+std::string cgroup_parent_for(const Limits& limits);
+
 }  // namespace saker

@@ -10,10 +10,10 @@
 #include "enforce/sandbox/backends.h"
 #include "enforce/sandbox/landlock.h"
 #include "enforce/sandbox/mount_script.h"
-#include "sys/mount_table.h"
 #include "enforce/sandbox/paths.h"
 #include "enforce/sandbox/private_directories.h"
 #include "enforce/sandbox/syscall_filter.h"
+#include "sys/mount_table.h"
 
 namespace saker {
 namespace {

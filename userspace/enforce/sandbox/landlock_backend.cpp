@@ -22,7 +22,7 @@ constexpr uint64_t kWriteRights =
 constexpr const char* kLandlock = "Landlock";
 constexpr const char* kMask = "mount mask";
 constexpr const char* kReadOnlyMount = "read-only mount";
-constexpr const char* kStagedNames = "other new names beside it, which vanish with the session";
+constexpr const char* kStagedNames = "new names beside a listed file, which vanish with the session";
 constexpr const char* kUnnamedPrograms = "programs run from memory or by the dynamic loader";
 
 // The kernel executes one of these for every dynamic program.
@@ -117,7 +117,8 @@ class LandlockBackend : public Backend {
     } else {
       concede(kKey, "", kLandlock, part::kAbstractSockets);
     }
-    if (abi_ >= landlock::kAbiWithResolveUnix) return claim(kKey, "", kLandlock, part::kPathSockets);
+    if (abi_ >= landlock::kAbiWithResolveUnix)
+      return claim(kKey, "", kLandlock, part::kPathSockets);
     concede(kKey, "", "mount masks, on those found at the start", part::kPathSockets);
     for (const std::string& path : existing_socket_paths()) {
       if (!sockets_.covers(path)) mounts_.mask(path);
@@ -129,30 +130,46 @@ class LandlockBackend : public Backend {
     if (!policy_.write) return;
     untouchable_.add(confinement_.protected_paths);
     untouchable_.add(confinement_.secret_paths);
-    reachable_ = readable_.covers("/") ? PathSet() : readable_;
+    reachable_ = readable_;
     reachable_.add(sockets_.roots());
     for (const PathClause& clause : *policy_.write) {
       const bool is_plain = clause.pattern.empty();
       if (is_plain ? status_of(clause.prefix).has_value() : clause.pattern.size() > 1) continue;
-      const std::string directory = is_plain ? parent_of(clause.prefix) : clause.prefix;
-      if (writable_.covers(directory) || untouchable_.covers(directory)) continue;
-      if (std::ranges::count(staged_, directory, &StagedDirectory::path) == 0) {
-        if (!StagedDirectory::is_possible(directory, confinement_.uid)) continue;
-        staged_.emplace_back(directory, StagedDirectory::Rules{evaluator_, untouchable_, readable_,
-                                                               reachable_, writable_,
-                                                               confinement_.uid});
+      StagedDirectory* const directory = stage(is_plain ? parent_of(clause.prefix) : clause.prefix);
+      if (directory == nullptr) continue;
+      if (is_plain) awaited_.add(clause.prefix);
+      if (is_plain && clause.entry.ends_with('/')) {
+        if (!evaluator_.file(clause.prefix, FileAccess::kWrite)) provided_.add(clause.prefix);
+        if (provided_.covers(clause.prefix)) directory->provide_directory(clause.prefix);
+      } else {
+        directory->accept_new_names();
+        concede(clause.key, "", "a copy, saved when the session ends", kStagedNames);
       }
-      reachable_.add(path_in(directory, "."));
-      staged_entries_.add(is_plain ? clause.prefix : directory);
-      concede(clause.key, clause.entry, "a copy, saved when the session ends", kStagedNames);
     }
+  }
+
+  StagedDirectory* stage(const std::string& path) {
+    const auto known = std::ranges::find(staged_, path, &StagedDirectory::path);
+    if (known != staged_.end()) return &*known;
+    if (writable_.covers(path) || untouchable_.covers(path) ||
+        !StagedDirectory::is_possible(path, confinement_.uid)) {
+      return nullptr;
+    }
+    staged_paths_.add(path);
+    return &staged_.emplace_back(path, StagedDirectory::Rules{.evaluator = evaluator_,
+                                                              .untouchable = untouchable_,
+                                                              .readable = readable_,
+                                                              .reachable = reachable_,
+                                                              .writable = writable_,
+                                                              .staged = staged_paths_,
+                                                              .uid = confinement_.uid});
   }
 
   // A `readonly`, `deny` or `exec.deny` entry.
   Result<> plan_exception(const PathClause& clause) {
     const bool is_readonly = clause.key == PolicyKey::kFilesReadonly;
     const bool is_exposed = (is_readonly ? writable_ : readable_).overlaps(clause.prefix) ||
-                            staged_entries_.overlaps(clause.prefix);
+                            awaited_.overlaps(clause.prefix);
     const char* const by_mount = is_readonly ? kReadOnlyMount : kMask;
     const char* const mechanism = is_exposed ? by_mount : kLandlock;
     claim(clause.key, clause.entry, mechanism);
@@ -206,7 +223,8 @@ class LandlockBackend : public Backend {
       // A device can be written on a read-only mount, and /dev/ptmx works only beside /dev/pts.
       const auto status = status_of(path);
       const bool is_device = status && S_ISCHR(status->st_mode) && is_within(path, "/dev");
-      if (!is_device && std::ranges::none_of(staged_, holds_a_copy)) mounts_.keep(path);
+      if (!is_device && std::ranges::none_of(staged_, holds_a_copy))
+        mounts_.keep(path, Mounted::kWritable);
     }
   }
 
@@ -225,9 +243,10 @@ class LandlockBackend : public Backend {
     grant(readable_, kReadRights);
     grant(writable_, kWriteRights);
     grant(executable_, landlock::kExecute);
+    grant(provided_, kReadRights | kWriteRights);
     grant(sockets_, landlock::kResolveUnix);
     for (const StagedDirectory& staged : staged_) {
-      layer_->grant(staged.path(), kReadRights | kWriteRights);
+      if (staged.accepts_new_names()) layer_->grant(staged.path(), kReadRights | kWriteRights);
     }
     return layer_->create();
   }
@@ -246,7 +265,9 @@ class LandlockBackend : public Backend {
 
   PathSet untouchable_;
   PathSet reachable_;
-  PathSet staged_entries_;
+  PathSet awaited_;  // plain `write` entries that do not exist yet
+  PathSet provided_;
+  PathSet staged_paths_;
   std::vector<StagedDirectory> staged_;
 
   MountScript mounts_;

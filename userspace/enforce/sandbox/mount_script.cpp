@@ -69,12 +69,12 @@ Result<UniqueFd> create_tmpfs(mode_t mode, uid_t owner, gid_t group) {
   return root;
 }
 
-void MountScript::replace(std::string directory, int tmpfs) {
-  kept_.push_back({.path = std::move(directory), .is_replacement = true, .fd = tmpfs});
+void MountScript::replace(std::string directory, int tmpfs, Mounted how) {
+  kept_.push_back({.path = std::move(directory), .how = how, .is_replacement = true, .fd = tmpfs});
 }
 
-void MountScript::keep_read_only(std::string path) {
-  kept_.push_back({.path = std::move(path), .is_read_only = true});
+void MountScript::keep(std::string path, Mounted how) {
+  kept_.push_back({.path = std::move(path), .how = how});
 }
 
 void MountScript::pin_ancestors(const std::string& path) {
@@ -85,7 +85,8 @@ void MountScript::pin_ancestors(const std::string& path) {
 
 Result<> MountScript::prepare() {
   // A tree comes before those inside it, and a replacement covers a tree kept at the same path.
-  std::ranges::sort(kept_, {}, [](const Tree& tree) { return std::tie(tree.path, tree.is_replacement); });
+  std::ranges::sort(kept_, {},
+                    [](const Tree& tree) { return std::tie(tree.path, tree.is_replacement); });
   SAKER_LET(masks, create_tmpfs(0555, 0, 0));
   masks_ = std::move(masks);
   if (mknodat(masks_.get(), kFileMask, S_IFREG, 0) != 0 ||
@@ -103,7 +104,8 @@ Result<> MountScript::prepare() {
 ChildFailure MountScript::run() const {
   const auto failure = [](const char* what) { return ChildFailure{.what = what, .code = errno}; };
   // Private rather than a slave: a mount that the host made later would arrive writable.
-  if (unshare(CLONE_NEWNS) != 0 || mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0) {
+  if (unshare(CLONE_NEWNS) != 0 ||
+      mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0) {
     return failure("cannot create a private mount namespace");
   }
   allow_many_descriptors();
@@ -113,7 +115,8 @@ ChildFailure MountScript::run() const {
   }
   if (!attach_kept_trees()) return failure("cannot mount the allowed paths");
   for (const std::string& path : read_only_) {
-    if (!with_existing(path.c_str(), bind_read_only)) return failure("cannot make a path read-only");
+    if (!with_existing(path.c_str(), bind_read_only))
+      return failure("cannot make a path read-only");
   }
   if (!pin_directories()) return failure("cannot pin the directories above a protected path");
   if (!apply_masks()) return failure("cannot mask a denied path");
@@ -128,7 +131,7 @@ bool MountScript::copy_kept_trees() const {
   return std::ranges::all_of(kept_, [](const Tree& tree) {
     return tree.is_replacement || with_existing(tree.path.c_str(), [&tree](int place) {
              tree.fd = open_tree(place, "", kCopy | AT_RECURSIVE);
-             return tree.fd >= 0 && (!tree.is_read_only || set_read_only(tree.fd));
+             return tree.fd >= 0;
            });
   });
 }
@@ -136,7 +139,9 @@ bool MountScript::copy_kept_trees() const {
 bool MountScript::attach_kept_trees() const {
   return std::ranges::all_of(kept_, [](const Tree& tree) {
     const UniqueFd mount(tree.fd);
-    return !mount || with_existing(tree.path.c_str(), [&](int place) { return attach(tree.fd, place); });
+    return !mount || with_existing(tree.path.c_str(), [&](int place) {
+      return (tree.how == Mounted::kWritable || set_read_only(tree.fd)) && attach(tree.fd, place);
+    });
   });
 }
 
@@ -148,8 +153,9 @@ bool MountScript::pin_directories() const {
     const UniqueFd tree(open_tree(directory, "", kCopy));
     return tree && attach_to_stage(tree.get());
   };
-  return std::ranges::all_of(pinned_,
-                             [&](const std::string& path) { return with_existing(path.c_str(), stack); }) &&
+  return std::ranges::all_of(
+             pinned_,
+             [&](const std::string& path) { return with_existing(path.c_str(), stack); }) &&
          attach_to_stage(masks_.get());
 }
 
@@ -161,8 +167,8 @@ bool MountScript::apply_masks() const {
         open_tree(masks_.get(), S_ISDIR(status.st_mode) ? kDirectoryMask : kFileMask, kCopy));
     return mask && attach(mask.get(), place);
   };
-  return std::ranges::all_of(masked_,
-                             [&](const std::string& path) { return with_existing(path.c_str(), cover); });
+  return std::ranges::all_of(
+      masked_, [&](const std::string& path) { return with_existing(path.c_str(), cover); });
 }
 
 }  // namespace saker

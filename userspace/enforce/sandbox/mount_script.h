@@ -18,18 +18,18 @@ inline constexpr const char* kMountStage = "/run/saker";
 // A new tmpfs that is mounted nowhere yet. The descriptor is of its root.
 Result<UniqueFd> create_tmpfs(mode_t mode, uid_t owner, gid_t group);
 
+enum class Mounted : uint8_t { kWritable, kReadOnly };
+
 // Changes to a mount namespace of the command's own, collected beforehand and made in its process.
 // They happen in the order of the methods below, whatever the order of the calls. A path that no
 // longer exists by then is passed over.
 class MountScript {
  public:
-  // Keeps what is at the path now, writable if it is, through the next two changes.
-  void keep(std::string path) { kept_.push_back({.path = std::move(path)}); }
+  // Keeps what is at the path now through the next two changes. It never becomes more writable.
+  void keep(std::string path, Mounted how);
   void make_all_read_only() { is_all_read_only_ = true; }
   // `tmpfs` needs a mount point for whatever is kept or masked below it.
-  void replace(std::string directory, int tmpfs);
-  // Like `keep`, but it comes back read-only.
-  void keep_read_only(std::string path);
+  void replace(std::string directory, int tmpfs, Mounted how);
 
   void make_read_only(std::string path) { read_only_.insert(std::move(path)); }
   // No directory above the path can be renamed or removed.
@@ -43,7 +43,7 @@ class MountScript {
  private:
   struct Tree {
     std::string path;
-    bool is_read_only = false;
+    Mounted how{};
     bool is_replacement = false;
     mutable int fd = -1;  // the child fills in those of the kept trees
   };

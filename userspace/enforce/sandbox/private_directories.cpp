@@ -54,9 +54,9 @@ Result<> keep_allowed_paths(const Policy& policy, const std::string& directory, 
   }
   for (const std::string& path : visible.roots()) {
     SAKER_TRY(create_mount_point(tmpfs, directory, path));
-    if (!writable.covers(path)) script.keep_read_only(path);
+    if (!writable.covers(path)) script.keep(path, Mounted::kReadOnly);
   }
-  for (const std::string& path : writable.roots()) script.keep(path);
+  for (const std::string& path : writable.roots()) script.keep(path, Mounted::kWritable);
   return {};
 }
 
@@ -73,7 +73,7 @@ Result<std::vector<UniqueFd>> replace_private_directories(const Policy& policy,
       return fail("files.private cannot replace {}; name a directory below /", directory);
     }
     SAKER_LET(tmpfs, create_tmpfs(status->st_mode, status->st_uid, status->st_gid));
-    script.replace(directory, tmpfs.get());
+    script.replace(directory, tmpfs.get(), Mounted::kWritable);
     SAKER_TRY(keep_allowed_paths(policy, directory, tmpfs.get(), script));
     replacements.push_back(std::move(tmpfs));
   }

@@ -84,11 +84,23 @@ bool StagedDirectory::may_write(const std::string& path) const {
 Result<> StagedDirectory::fill(MountScript& script) {
   const auto status = status_of(path_);
   if (!status) return cannot("read", path_);
-  const mode_t withheld = rules_.readable.covers(path_) ? 0 : S_IRUSR | S_IRGRP | S_IROTH;
+  const mode_t withheld =
+      !accepts_new_names_ || rules_.readable.covers(path_) ? 0 : S_IRUSR | S_IRGRP | S_IROTH;
   SAKER_LET(tmpfs, create_tmpfs(status->st_mode & ~withheld, status->st_uid, status->st_gid));
   tmpfs_ = std::move(tmpfs);
-  script.replace(path_, tmpfs_.get());
-  return fill_directory(path_, script);
+  script.replace(path_, tmpfs_.get(), accepts_new_names_ ? Mounted::kWritable : Mounted::kReadOnly);
+  SAKER_TRY(fill_directory(path_, script));
+  return add_provided_directories(*status, script);
+}
+
+Result<> StagedDirectory::add_provided_directories(const struct stat& status, MountScript& script) {
+  for (auto& [path, root] : provided_) {
+    if (!add_entry(path, status)) return cannot("stage", path);
+    SAKER_LET(tmpfs, create_tmpfs(S_IRWXU, status.st_uid, status.st_gid));
+    root = std::move(tmpfs);
+    script.replace(path, root.get(), Mounted::kWritable);
+  }
+  return {};
 }
 
 Result<> StagedDirectory::fill_directory(const std::string& directory, MountScript& script) {
@@ -97,10 +109,14 @@ Result<> StagedDirectory::fill_directory(const std::string& directory, MountScri
     const auto status = status_of(path);
     if (!status) continue;
     if (!add_entry(path, *status)) return cannot("stage", path);
-    if (S_ISLNK(status->st_mode) || has_copy_of(path) || rules_.writable.covers(path)) continue;
-    if (rules_.readable.covers(path) || rules_.reachable.covers(path)) {
-      script.keep_read_only(path);
-    } else if (rules_.reachable.has_below(path)) {
+    if (S_ISLNK(status->st_mode) || has_copy_of(path) || rules_.writable.covers(path) ||
+        rules_.staged.all().contains(path)) {
+      continue;
+    }
+    // Rights to the tmpfs would extend to all that is mounted in it.
+    if (!accepts_new_names_ || rules_.reachable.covers(path)) {
+      script.keep(path, Mounted::kReadOnly);
+    } else if (rules_.reachable.has_below(path) || rules_.staged.has_below(path)) {
       SAKER_TRY(fill_directory(path, script));
     } else {
       script.mask(path);
@@ -112,8 +128,8 @@ Result<> StagedDirectory::fill_directory(const std::string& directory, MountScri
 bool StagedDirectory::add_entry(const std::string& path, const struct stat& status) {
   const char* const name = path.c_str() + path_.size() + 1;
   const int root = tmpfs_.get();
-  if (S_ISREG(status.st_mode) && status.st_uid == rules_.uid && status.st_size <= kMaxCopyBytes &&
-      parent_of(path) == path_ && may_write(path)) {
+  if (accepts_new_names_ && S_ISREG(status.st_mode) && status.st_uid == rules_.uid &&
+      status.st_size <= kMaxCopyBytes && parent_of(path) == path_ && may_write(path)) {
     return copy_file(UniqueFd(open_resolved(path.c_str(), kReadFlags)), status, root, name) &&
            fchownat(root, name, status.st_uid, status.st_gid, 0) == 0 &&
            fstatat(root, name, &copies_[path], 0) == 0;
@@ -146,6 +162,10 @@ Result<> StagedDirectory::save() const {
     if (stand_ins_.contains(path)) continue;
     if (Result<> saved = save_entry(tmpfs_.get(), host.get(), path); !saved) outcome = saved;
   }
+  for (const auto& [path, root] : provided_) {
+    if (entry_names(root.get()).empty()) continue;
+    if (Result<> saved = save_directory(root.get(), host.get(), path); !saved) outcome = saved;
+  }
   for (const auto& [path, original] : copies_) {
     const char* const name = path.c_str() + path_.size() + 1;
     if (fstatat(tmpfs_.get(), name, &status, AT_SYMLINK_NOFOLLOW) != 0 && errno == ENOENT) {
@@ -175,16 +195,22 @@ Result<> StagedDirectory::save_entry(int from, int to, const std::string& path) 
     if (!copy_symlink(from, name, to, name) && errno != EEXIST) return cannot("save", path);
   }
   if (!S_ISDIR(status.st_mode)) return {};
+  return save_directory(UniqueFd(openat(from, name, kDirectoryFlags)).get(), to, path);
+}
+
+Result<> StagedDirectory::save_directory(int source, int to, const std::string& path) const {
+  const char* const name = path.c_str() + path.rfind('/') + 1;
+  struct stat status{};
+  if (fstat(source, &status) != 0) return cannot("save", path);
   if (path.size() > path_.size() + kMaxSavedPathBytes) {
     errno = ENAMETOOLONG;
     return cannot("save", path);
   }
   mkdirat(to, name, (status.st_mode & ACCESSPERMS) | S_IRWXU);
-  const UniqueFd source(openat(from, name, kDirectoryFlags));
   const UniqueFd target(openat(to, name, kDirectoryFlags));
-  if (!source || !target) return cannot("save", path);
-  for (const std::string& child : entry_names(source.get())) {
-    SAKER_TRY(save_entry(source.get(), target.get(), path_in(path, child)));
+  if (!target) return cannot("save", path);
+  for (const std::string& child : entry_names(source)) {
+    SAKER_TRY(save_entry(source, target.get(), path_in(path, child)));
   }
   return {};
 }
