@@ -4,29 +4,30 @@ version: 1
 name: package-caches
 
 files:
+  # A final slash marks a directory, so that a session can have one that does not exist yet.
   write:
-    - ${HOME}/.cache      # pip, uv, Poetry, Go, Yarn, Deno, ccache, Bazel and many more
-    - ${HOME}/.ccache
-    - ${HOME}/.npm
-    - ${HOME}/.yarn/berry
-    - ${HOME}/.local/share/pnpm/store
-    - ${HOME}/.bun/install/cache
-    - ${HOME}/.cargo/registry
-    - ${HOME}/.cargo/git
+    - ${HOME}/.cache/     # pip, uv, Poetry, Go, Yarn, Deno, ccache, Bazel and many more
+    - ${HOME}/.ccache/
+    - ${HOME}/.npm/
+    - ${HOME}/.yarn/berry/
+    - ${HOME}/.local/share/pnpm/store/
+    - ${HOME}/.bun/install/cache/
+    - ${HOME}/.cargo/registry/
+    - ${HOME}/.cargo/git/
     - ${HOME}/.cargo/.global-cache
     - ${HOME}/.cargo/.package-cache
     - ${HOME}/.cargo/.package-cache-mutate
-    - ${HOME}/go/pkg
-    - ${HOME}/.config/go/telemetry
-    - ${HOME}/.m2/repository
-    - ${HOME}/.m2/wrapper
-    - ${HOME}/.gradle/.tmp
-    - ${HOME}/.gradle/caches
-    - ${HOME}/.gradle/daemon
-    - ${HOME}/.gradle/native
-    - ${HOME}/.gradle/wrapper
-    - ${HOME}/.bundle/cache
-    - ${HOME}/.nuget/packages
+    - ${HOME}/go/pkg/
+    - ${HOME}/.config/go/telemetry/
+    - ${HOME}/.m2/repository/
+    - ${HOME}/.m2/wrapper/
+    - ${HOME}/.gradle/.tmp/
+    - ${HOME}/.gradle/caches/
+    - ${HOME}/.gradle/daemon/
+    - ${HOME}/.gradle/native/
+    - ${HOME}/.gradle/wrapper/
+    - ${HOME}/.bundle/cache/
+    - ${HOME}/.nuget/packages/
 
   # What else is kept in ~/.cache, and is private.
   deny:

@@ -2,11 +2,18 @@
 
 #include <algorithm>
 
+#include "enforce/sandbox/backends.h"
+#include "enforce/sandbox/landlock.h"
+
 namespace saker {
 
 Result<EnforcementPlan> EnforcementPlan::make(const Confinement& confinement, FileBackend choice) {
   EnforcementPlan plan;
   // Back ends enter the command's process in the order in which they are added.
+  SAKER_TRY(plan.add(make_limits_backend(confinement)));
+  SAKER_TRY(plan.add(make_hardening_backend(confinement, choice == FileBackend::kTerminate
+                                                             ? DeniedSyscalls::kLeaveToAnother
+                                                             : DeniedSyscalls::kRefuse)));
   SAKER_TRY(plan.add_file_backends(confinement, choice));
 
   std::vector<std::vector<Coverage>> claims;
@@ -16,8 +23,10 @@ Result<EnforcementPlan> EnforcementPlan::make(const Confinement& confinement, Fi
   return plan;
 }
 
-Result<> EnforcementPlan::add_file_backends([[maybe_unused]] const Confinement& confinement,
-                                            [[maybe_unused]] FileBackend choice) {
+Result<> EnforcementPlan::add_file_backends(const Confinement& confinement, FileBackend choice) {
+  if (choice == FileBackend::kLandlock || (choice == FileBackend::kAuto && landlock::abi() > 0)) {
+    SAKER_TRY(add(make_landlock_backend(confinement)));
+  }
   return {};
 }
 

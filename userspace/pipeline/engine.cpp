@@ -19,6 +19,12 @@ void Engine::on_event(const Event& event) {
   }
 }
 
+void Engine::report(SessionKey session, Finding finding) {
+  respond(finding, {});
+  trail_.on_finding(session, finding);
+  listener_.on_finding(finding);
+}
+
 void Engine::respond(Finding& finding, const Observation& cause) {
   if (finding.action == Action::kAlert) return;
   if (responder_ != nullptr && responder_->carry_out(finding.action, cause)) return;

@@ -30,6 +30,9 @@ class Engine : public EventSink {
 
   void on_event(const Event& event) override;
 
+  // Acts on and records a finding about the whole session that no event caused.
+  void report(SessionKey session, Finding finding);
+
   // Call several times a second. It reports a failure to write the trail.
   Result<> tick() { return trail_.tick(); }
 

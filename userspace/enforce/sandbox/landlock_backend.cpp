@@ -22,7 +22,8 @@ constexpr uint64_t kWriteRights =
 constexpr const char* kLandlock = "Landlock";
 constexpr const char* kMask = "mount mask";
 constexpr const char* kReadOnlyMount = "read-only mount";
-constexpr const char* kStagedNames = "new names beside a listed file, which vanish with the session";
+constexpr const char* kStagedNames =
+    "new names beside a listed file, which vanish with the session";
 constexpr const char* kUnnamedPrograms = "programs run from memory or by the dynamic loader";
 
 // The kernel executes one of these for every dynamic program.
@@ -170,6 +171,7 @@ class LandlockBackend : public Backend {
     const bool is_readonly = clause.key == PolicyKey::kFilesReadonly;
     const bool is_exposed = (is_readonly ? writable_ : readable_).overlaps(clause.prefix) ||
                             awaited_.overlaps(clause.prefix);
+    if (is_exposed && names_own_process(clause.prefix)) return {};  // differs for each process
     const char* const by_mount = is_readonly ? kReadOnlyMount : kMask;
     const char* const mechanism = is_exposed ? by_mount : kLandlock;
     claim(clause.key, clause.entry, mechanism);

@@ -1,7 +1,6 @@
 #include "enforce/sandbox/paths.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <linux/openat2.h>
 #include <sys/syscall.h>
 
@@ -15,16 +14,6 @@ namespace saker {
 namespace {
 
 constexpr size_t kMaxEntriesCheckedForLinks = 2'000;
-
-// To fnmatch a bracket and a backslash are special too.
-std::string as_fnmatch_pattern(std::string_view component) {
-  std::string pattern;
-  for (const char letter : component) {
-    if (letter == '[' || letter == '\\') pattern += '\\';
-    pattern += letter;
-  }
-  return pattern;
-}
 
 // The workload may have built the tree in an earlier session, so the search does not recurse, and
 // it visits a directory once for each component of the pattern at most.
@@ -75,10 +64,9 @@ class PatternSearch {
       }
       return {};
     }
-    const std::string wanted = as_fnmatch_pattern(clause_.pattern[index]);
     for (const std::string& name : entry_names(directory.get())) {
       ++entries_;
-      if (fnmatch(wanted.c_str(), name.c_str(), 0) == 0) reach(path_in(path, name), index + 1);
+      if (fits_wildcards(name, clause_.pattern[index])) reach(path_in(path, name), index + 1);
     }
     return {};
   }
@@ -105,11 +93,6 @@ std::string parent_of(std::string_view path) {
 
 std::string path_in(std::string_view directory, std::string_view name) {
   return std::string(directory == "/" ? "" : directory).append("/").append(name);
-}
-
-bool is_within(std::string_view path, std::string_view tree) {
-  return path.starts_with(tree) &&
-         (tree == "/" || path.size() == tree.size() || path[tree.size()] == '/');
 }
 
 std::optional<struct stat> status_of(const std::string& path) {
@@ -156,6 +139,7 @@ std::vector<std::string> PathSet::roots() const {
 }
 
 Result<std::vector<std::string>> existing_paths(const PathClause& clause) {
+  if (names_own_process(clause.prefix)) return {};
   return PatternSearch(clause).run();
 }
 

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "policy/paths.h"
 #include "policy/policy.h"
 #include "sys/result.h"
 
@@ -19,7 +20,6 @@ inline constexpr size_t kMaxMatchesPerPattern = 10'000;
 
 std::string parent_of(std::string_view path);
 std::string path_in(std::string_view directory, std::string_view name);
-bool is_within(std::string_view path, std::string_view tree);  // or is the tree itself
 
 std::optional<struct stat> status_of(const std::string& path);  // of a symlink, not its target
 bool is_directory(const std::string& path);

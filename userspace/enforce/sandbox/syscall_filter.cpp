@@ -82,8 +82,8 @@ class NamedRules {
   bool refuse_if(const std::string& name, std::initializer_list<scmp_arg_cmp> conditions) {
     const int number = seccomp_syscall_resolve_name(name.c_str());
     if (number == __NR_SCMP_ERROR) return false;
-    note(seccomp_rule_add_array(context_.get(), SCMP_ACT_ERRNO(EPERM), number, static_cast<unsigned>(conditions.size()),
-                                conditions.begin()));
+    note(seccomp_rule_add_array(context_.get(), SCMP_ACT_ERRNO(EPERM), number,
+                                static_cast<unsigned>(conditions.size()), conditions.begin()));
     return true;
   }
 

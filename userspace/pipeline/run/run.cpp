@@ -6,6 +6,7 @@
 
 #include "detect/rule_set.h"
 #include "enforce/guarded_cgroup.h"
+#include "enforce/sandbox/backends.h"
 #include "pipeline/engine.h"
 #include "pipeline/health.h"
 #include "pipeline/run/alerts_file.h"
@@ -139,7 +140,8 @@ class Run {
   }
 
   Result<> create_cgroup() {
-    SAKER_LET(cgroup, GuardedCgroup::create(header_.id));
+    const std::string parent = policy_ ? cgroup_parent_for(policy_->limits) : "";
+    SAKER_LET(cgroup, GuardedCgroup::create(header_.id, parent));
     cgroup_ = std::move(cgroup);
     return {};
   }
@@ -197,7 +199,8 @@ class Run {
                            .source = *source_,
                            .session = session,
                            .engine = engine,
-                           .reporter = *reporter_});
+                           .reporter = *reporter_,
+                           .time_limit = TimeLimit(policy_ ? &*policy_ : nullptr, header_)});
     SAKER_LET(child, Child::spawn(launch_, cgroup, inheritance_));
     const RunSummary summary = supervisor.watch(child.pid());
     source_->close_session(session, summary.exit_status, static_cast<int>(summary.leftovers_killed),

@@ -105,6 +105,9 @@ void Supervisor::take_turn(milliseconds longest_wait) {
 void Supervisor::keep_house() {
   next_housekeeping_ = Clock::now() + kHousekeepingInterval;
   record_pauses();
+  if (std::optional<Finding> overdue = parts_.time_limit.check()) {
+    parts_.engine.report(parts_.session, std::move(*overdue));
+  }
   if (is_held()) control_.stop_strays();
   if (const Result<> written = parts_.engine.tick(); !written && !trail_has_failed_) {
     trail_has_failed_ = true;

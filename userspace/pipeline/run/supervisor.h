@@ -12,6 +12,7 @@
 #include "pipeline/run/reporter.h"
 #include "pipeline/run/run.h"
 #include "pipeline/run/summary.h"
+#include "pipeline/run/time_limit.h"
 #include "sys/inheritance.h"
 #include "sys/signal_queue.h"
 
@@ -30,6 +31,7 @@ class Supervisor : public Responder {
     SessionKey session;
     Engine& engine;
     Reporter& reporter;
+    TimeLimit time_limit;
   };
 
   // Make it before the command starts.
