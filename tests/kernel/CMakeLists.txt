@@ -9,3 +9,6 @@ add_dependencies(kernel_sensor_test bench_workload)
 add_subdirectory(rules/harness)
 saker_tests(rules kernel saker_stand_ins)
 saker_tests(rules_heavy kernel HOST_ONLY saker_stand_ins)
+
+add_subdirectory(policy/harness)
+saker_tests(policy kernel HOST_ONLY saker_policy_harness saker_enforce)

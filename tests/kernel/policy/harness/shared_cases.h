@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+// What every back end that prevents must do. `backend` is the value of --backend, and each function
+// starts one session.
+namespace saker::testing {
+
+// Whether the back end claims to keep the session from outside sockets of each kind on this kernel.
+// With Landlock alone, those with a path are always masked if they exist at the start.
+enum class AbstractSockets : uint8_t { kRefused, kNotCovered };
+
+// Denied files by every other name, denied programs, read-only paths and Unix sockets.
+void check_file_cases(const std::string& backend, AbstractSockets abstract_sockets);
+
+// A thread rewrites the path during each of `rounds` opens.
+void check_path_race(const std::string& backend, int rounds);
+
+// A seeded policy, and about 150 actions that must go as the evaluator says. Its clauses name only
+// files that exist and have one link, so none of the named weaknesses applies.
+void check_generated_policy(const std::string& backend, unsigned seed);
+
+}  // namespace saker::testing
