@@ -30,3 +30,19 @@ add_custom_target(probes_skeleton DEPENDS probes.skel.h)
 add_library(saker_probes INTERFACE)
 add_dependencies(saker_probes probes_skeleton)
 target_include_directories(saker_probes SYSTEM INTERFACE ${CMAKE_CURRENT_BINARY_DIR})
+
+# saker_bpf_object(NAME): NAME/NAME.bpf.c as NAME.skel.h, which linking saker_probes provides.
+function(saker_bpf_object name)
+  file(GLOB own_headers CONFIGURE_DEPENDS ${name}/*.h)
+  string(REGEX REPLACE "^probes\\.(.*)\\.o$" "\\1" arch ${object})
+  add_custom_command(OUTPUT ${name}.skel.h
+    COMMAND ${BPF_CLANG} ${SAKER_BPF_FLAGS} -D__TARGET_ARCH_${arch}
+            -c ${CMAKE_CURRENT_SOURCE_DIR}/${name}/${name}.bpf.c -o ${name}.debug.o
+    COMMAND ${BPFTOOL} gen object ${name}.o ${name}.debug.o
+    COMMAND ${BPFTOOL} gen skeleton ${name}.o name ${name} > ${name}.skel.h
+    DEPENDS ${name}/${name}.bpf.c ${own_headers} ${headers} VERBATIM)
+  add_custom_target(${name}_skeleton DEPENDS ${name}.skel.h)
+  add_dependencies(saker_probes ${name}_skeleton)
+endfunction()
+
+saker_bpf_object(network)

@@ -10,6 +10,7 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_endian.h>
 
+#include "addresses.h"
 #include "control.h"
 
 // The verifier checks a global function once, but an inline or static one at every call. It then

@@ -32,6 +32,7 @@ struct thread_info {
 typedef struct { __u32 val; } kuid_t;
 typedef struct { __u32 val; } kgid_t;
 typedef struct { int counter; } atomic_t;
+typedef struct { __s64 counter; } atomic64_t;
 typedef struct { __u64 val; } kernel_cap_t;  // two 32-bit halves before 6.3: read it whole
 
 struct qstr { __u32 len; const unsigned char* name; };
@@ -87,7 +88,7 @@ struct task_struct {
 struct in6_addr { __u32 words[4]; };
 struct sock_common {
   __u32 skc_daddr, skc_rcv_saddr; __u16 skc_dport, skc_num, skc_family; __u8 skc_state;
-  struct in6_addr skc_v6_daddr, skc_v6_rcv_saddr;
+  struct in6_addr skc_v6_daddr, skc_v6_rcv_saddr; atomic64_t skc_cookie;
 };
 struct sock {
   struct sock_common __sk_common; __u16 sk_type, sk_protocol; __u32 sk_max_ack_backlog;

@@ -12,7 +12,6 @@
 
 enum {
   PASS = 1,
-  DNS_PORT = 53,
   SMALL_DNS_BYTES = 512,
   MAX_DNS_CHUNKS = 16,
   UDP_HEADER_BYTES = 8,
@@ -215,6 +214,8 @@ SUBPROGRAM int send_new_peer(struct __sk_buff* skb, const struct packet* packet)
                          .port = packet->ends.remote_port};
   __builtin_memcpy(key.ip, packet->ends.remote_address, sizeof(key.ip));
   if (peer_is_known(&key)) return 0;
+  const struct note* dropped = find_note(bpf_get_socket_cookie(skb), NOTE_DROPPED);
+  if (dropped && same_address(dropped->address, key.ip)) return 0;
   struct packet_record* out = reserve_packet(skb, packet, packet->payload, WIRE_DATA_BYTES);
   if (!out) return 0;
   out->header.flags = WIRE_HAS_RESULT | WIRE_NEW_PEER | (serves_peer(&key) ? WIRE_SERVER : 0);
@@ -239,6 +240,11 @@ SUBPROGRAM int is_unseen_fast_open(__u64 sock) {
 // The verifier lets a socket's or a packet's pointer become a number only by way of a helper.
 INLINE __u64 address_of(const void* pointer) { return read_word((__u64)&pointer); }
 
+INLINE bool may_carry_dns(struct __sk_buff* skb, const struct bpf_sock* sock) {
+  return sock->dst_port == bpf_htons(DNS_PORT) ||
+         find_note(bpf_get_socket_cookie(skb), NOTE_REDIRECTED);
+}
+
 INLINE void inspect_packet(struct __sk_buff* skb, const enum direction direction) {
   struct bpf_sock* common = skb->sk;
   struct bpf_sock* sock = common ? bpf_sk_fullsock(common) : NULL;
@@ -247,7 +253,7 @@ INLINE void inspect_packet(struct __sk_buff* skb, const enum direction direction
   const bool is_opening = sock->protocol == IPPROTO_TCP && sock->state == BPF_TCP_SYN_SENT;
   const bool names_peer = direction == OUTBOUND &&
                           (!is_stream || (is_opening && is_unseen_fast_open(address_of(sock))));
-  if (is_stream && !names_peer && sock->dst_port != bpf_htons(DNS_PORT)) return;
+  if (is_stream && !names_peer && !may_carry_dns(skb, sock)) return;
   struct packet packet = {
       .ends = {.family = sock->family, .type = sock->type, .is_connected = sock->dst_port != 0},
       .sock = address_of(sock),
@@ -255,6 +261,9 @@ INLINE void inspect_packet(struct __sk_buff* skb, const enum direction direction
       .direction = direction};
   parse_packet(skb, &packet, direction == INBOUND);
   if (direction == OUTBOUND) undo_translation(&packet.ends, address_of(skb), packet.is_ipv4);
+  if (is_loopback(packet.ends.remote_address)) {
+    undo_redirect(&packet.ends, bpf_get_socket_cookie(skb));
+  }
   if (names_peer) send_new_peer(skb, &packet);
   send_dns(skb, &packet);
 }

@@ -25,12 +25,6 @@ struct {
   __type(value, __u8);
 } peers SEC(".maps");
 
-INLINE void map_ipv4(__u32 mapped[4], __u32 address) {
-  mapped[0] = mapped[1] = 0;
-  mapped[2] = bpf_htonl(0xFFFF);
-  mapped[3] = address;
-}
-
 INLINE bool peer_is_known(const struct peer_key* key) { return bpf_map_lookup_elem(&peers, key); }
 
 INLINE void remember_peer(const struct peer_key* key) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "paths.h"
+#include "socket_notes.h"
 
 // The inodes of sockets accepted from a listener whose backlog is 0, which look like clients.
 struct {
@@ -14,6 +15,14 @@ struct {
 
 INLINE __u64 inode_of_sock(struct sock* sock) {
   return BPF_CORE_READ(sock, sk_socket, file, f_inode, i_ino);
+}
+
+// Puts the resolver that a socket asked for in the place of a policy's DNS proxy.
+INLINE void undo_redirect(struct wire_socket* ends, __u64 socket_cookie) {
+  const struct note* note = find_note(socket_cookie, NOTE_REDIRECTED);
+  if (!note || note->proxy_port != ends->remote_port) return;
+  copy_address(ends->remote_address, note->address);
+  ends->remote_port = DNS_PORT;
 }
 
 // Fills in all but what only Unix sockets have.
@@ -38,6 +47,9 @@ SUBPROGRAM int describe_sock(struct wire_socket* out, __u64 address) {
   if (out->type != SOCK_RAW) BPF_CORE_READ_INTO(&out->local_port, common, skc_num);
   out->remote_port = bpf_ntohs(BPF_CORE_READ(common, skc_dport));
   out->is_connected = out->remote_port != 0;
+  if (is_loopback(out->remote_address)) {
+    undo_redirect(out, BPF_CORE_READ(common, skc_cookie.counter));
+  }
   // An accepted socket keeps its listener's backlog, and a client never had one.
   out->is_server = BPF_CORE_READ(sock, sk_max_ack_backlog) != 0 ||
                    BPF_CORE_READ(common, skc_state) == TCP_LISTEN;

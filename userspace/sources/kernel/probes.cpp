@@ -15,6 +15,7 @@
 
 #include "sources/kernel/libbpf_log.h"
 #include "sources/kernel/plans.h"
+#include "sources/kernel/socket_notes.h"
 // The skeleton needs the shared types above.
 #include "probes.skel.h"
 
@@ -89,6 +90,8 @@ Result<> configure(probes& skeleton, const KernelSourceOptions& options) {
   bpf_map__set_max_entries(skeleton.maps.ring, static_cast<uint32_t>(ring_bytes));
   bpf_map__set_max_entries(skeleton.maps.sessions, options.max_sessions);
   bpf_map__set_max_entries(skeleton.maps.scopes, options.max_sessions);
+  // Where this fails so does the load, which says why.
+  (void)share_socket_notes(skeleton.maps.socket_notes);
   // The tracepoint's name before Linux 6.4. Where it is absent this changes nothing.
   bpf_program__set_attach_target(skeleton.progs.on_uring_submit, 0, "io_uring_submit_sqe");
   return {};
