@@ -11,7 +11,8 @@
 #include "../addresses.h"
 #include "settings.h"
 
-#define SUBPROGRAM __attribute__((noinline))
+// Weak, so that the compiler assumes no more about a result than the verifier can.
+#define SUBPROGRAM __attribute__((noinline, weak))
 #define INLINE static __always_inline
 
 enum { REFUSE = 0, PASS = 1 };

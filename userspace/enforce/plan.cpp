@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "enforce/network/network_backend.h"
 #include "enforce/sandbox/backends.h"
 #include "enforce/sandbox/landlock.h"
 
@@ -15,6 +16,7 @@ Result<EnforcementPlan> EnforcementPlan::make(const Confinement& confinement, Fi
                                                              ? DeniedSyscalls::kLeaveToAnother
                                                              : DeniedSyscalls::kRefuse)));
   SAKER_TRY(plan.add_file_backends(confinement, choice));
+  SAKER_TRY(plan.add(make_network_backend(confinement)));
 
   std::vector<std::vector<Coverage>> claims;
   claims.reserve(plan.backends_.size());
