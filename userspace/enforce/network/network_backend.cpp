@@ -8,20 +8,6 @@ namespace saker {
 namespace {
 
 constexpr const char* kHooks = "cgroup socket hooks";
-constexpr const char* kHooksAndProxy = "cgroup socket hooks, DNS proxy";
-
-void cover(PolicyKey key, const AllowList<NetworkClause>& list, std::vector<Coverage>& rows) {
-  if (!list) return;
-  rows.push_back({.key = key, .mechanism = kHooks, .strength = Strength::kPrevent});
-  for (const NetworkClause& clause : *list) {
-    if (clause.kind == NetworkClause::Kind::kUnix) continue;
-    rows.push_back(
-        {.key = key,
-         .entry = clause.entry,
-         .mechanism = clause.kind == NetworkClause::Kind::kDomain ? kHooksAndProxy : kHooks,
-         .strength = Strength::kPrevent});
-  }
-}
 
 class NetworkBackend final : public Backend {
  public:
@@ -29,8 +15,15 @@ class NetworkBackend final : public Backend {
 
   std::vector<Coverage> coverage() const override {
     std::vector<Coverage> rows;
-    cover(PolicyKey::kNetworkAllow, policy_.network_allow, rows);
-    cover(PolicyKey::kNetworkListen, policy_.network_listen, rows);
+    if (policy_.network_allow) {
+      constexpr PolicyKey kKey = PolicyKey::kNetworkAllow;
+      rows = {{kKey, "", "", kHooks, Strength::kPrevent},
+              {kKey, "", part::kPathSockets, kHooks, Strength::kNone},
+              {kKey, "", part::kAbstractSockets, kHooks, Strength::kNone}};
+    }
+    if (policy_.network_listen) {
+      rows.push_back({PolicyKey::kNetworkListen, "", "", kHooks, Strength::kPrevent});
+    }
     return rows;
   }
 
