@@ -10,15 +10,20 @@ std::vector<std::string> backend_names() { return {"auto", "landlock", "lsm", "t
 
 }  // namespace
 
-void PolicyFlags::declare(Command& command) {
+void PolicyFlags::declare_for_loading(Command& command) {
   command
       .repeated_option("--allow-net", "HOST:PORT", request.allow_net,
                        "Add an entry to the policy's network.allow")
       .repeated_option("--allow-write", "PATH", request.allow_write,
                        "Add an entry to the policy's files.write")
-      .repeated_option("--var", "K=V", variables, "A value for ${K} in the policy")
-      .choice("--backend", backend_names(), backend,
-              "What holds the policy's files, programs and Unix sockets (default: the strongest)");
+      .repeated_option("--var", "K=V", variables, "A value for ${K} in the policy");
+}
+
+void PolicyFlags::declare(Command& command) {
+  declare_for_loading(command);
+  command.choice(
+      "--backend", backend_names(), backend,
+      "What holds the policy's files, programs and Unix sockets (default: the strongest)");
 }
 
 Result<PolicyOptions> PolicyFlags::options() const {

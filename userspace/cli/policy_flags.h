@@ -16,6 +16,7 @@ struct PolicyFlags {
 
   // All but the one that names the policy.
   void declare(Command& command);
+  void declare_for_loading(Command& command);  // without --backend
   Result<PolicyOptions> options() const;
 };
 

@@ -5,10 +5,12 @@
 #include <memory>
 
 #include "cli/commands.h"
+#include "cli/policy_flags.h"
 #include "cli/streamed_output.h"
 #include "detect/rule_set.h"
 #include "pipeline/finding_printer.h"
 #include "pipeline/health.h"
+#include "policy/replay_judge.h"
 #include "sources/replay/record_gaps.h"
 #include "sources/replay/replay_source.h"
 #include "sys/escape.h"
@@ -21,6 +23,7 @@ namespace {
 struct ReplayArguments {
   std::string source;
   std::vector<std::string> rules;
+  PolicyFlags policy;
   std::string session;
   bool json = false;
   bool explain = false;
@@ -38,21 +41,26 @@ EventTypeSet unrecorded_calls(EventTypeSet named, const SessionHeader& header) {
 
 class Replayer : public ObservationSink {
  public:
-  Replayer(const ReplayArguments& arguments, RuleSet& rules, StreamedOutput& output)
-      : arguments_(arguments), rules_(rules), output_(output) {}
+  Replayer(const ReplayArguments& arguments, RuleSet& rules, ReplayJudge* judge,
+           StreamedOutput& output)
+      : arguments_(arguments), rules_(rules), judge_(judge), output_(output) {}
 
-  void on_observation(const Observation& observation) override {
+  void on_observation(const Observation& recorded) override {
+    Observation observation = recorded;
+    findings_.clear();
+    if (judge_ != nullptr && status_) status_ = judge_->judge(observation, findings_);
+    if (!status_) return;
     const EventType type = observation.event->type;
     if (type == EventType::kSessionStart) warn_of_unrecorded_calls(observation.session->header());
     if (describe(type).category != EventCategory::kBookkeeping) ++events_;
-    findings_.clear();
     rules_.evaluate(observation, findings_);
     add_health_findings(observation, findings_);
     for (Finding& finding : findings_) report(finding, observation);
     gaps_.on_observation(observation);
   }
 
-  void finish() {
+  Result<> finish() {
+    SAKER_TRY(status_);
     printer_.finish();
     gaps_.finish();
     if (rules_.evictions() > 0) output_.warn(eviction_warning(rules_.evictions()));
@@ -63,6 +71,7 @@ class Replayer : public ObservationSink {
     } else {
       output_.buffer() += (hits_.empty() ? "" : "\n") + summary(style_);
     }
+    return {};
   }
 
  private:
@@ -134,13 +143,16 @@ class Replayer : public ObservationSink {
       table += fmt::format("{:>9}  {}  {}\n", with_commas(hits.count),
                            style.paint(ink_of(hits.priority), priority), for_terminal(rule));
     }
-    return fmt::format("{} against {}: {}\n{}", counted(events_, "event"),
+    return fmt::format("{} against {}{}: {}\n{}", counted(events_, "event"),
                        counted(rules_.enabled_rules(), "rule"),
+                       judge_ != nullptr ? " and a policy" : "",
                        total == 0 ? "no findings" : counted(total, "finding"), table);
   }
 
   const ReplayArguments& arguments_;
   RuleSet& rules_;
+  ReplayJudge* judge_;
+  Result<> status_;  // of loading the policy
   StreamedOutput& output_;
   TextStyle style_ = TextStyle::of(STDOUT_FILENO);
   RecordGaps gaps_{[this](const std::string& line) { output_.warn(line); }};
@@ -156,10 +168,12 @@ Result<int> replay_with_rules(const ReplayArguments& arguments) {
   SAKER_LET(rules, RuleSet::load(arguments.rules));
   StreamedOutput output;
   for (const std::string& warning : rules->warnings()) output.warn(warning);
-  Replayer replayer(arguments, *rules, output);
+  SAKER_LET(policy, arguments.policy.options());
+  ReplayJudge judge(policy.request, [&](const std::string& line) { output.warn(line); });
+  Replayer replayer(arguments, *rules, policy.request.source.empty() ? nullptr : &judge, output);
   SAKER_TRY(replay(arguments.source, replayer,
                    {.session_id = arguments.session, .on_idle = [&] { output.flush(); }}));
-  replayer.finish();
+  SAKER_TRY(replayer.finish());
   return kExitSuccess;
 }
 
@@ -167,17 +181,21 @@ Result<int> replay_with_rules(const ReplayArguments& arguments) {
 
 void add_replay_command(Command& root) {
   const auto arguments = std::make_shared<ReplayArguments>();
-  root.subcommand("replay", "Judge recorded events by rules, without acting",
-                  "saker replay last -r my-rules.yaml")
+  Command command =
+      root.subcommand("replay", "Judge recorded events by rules and a policy, without acting",
+                      "saker replay last -r my-rules.yaml");
+  command
       .argument("TRAIL", arguments->source,
                 "A trail's directory, a session id, `last`, or JSON events (a file or -)")
       .repeated_option("-r,--rules", "RULES", arguments->rules,
                        "A rule file or directory, or `shipped`, which is the default")
+      .option("--policy", "P", arguments->policy.request.source, "A policy file or a preset's name")
       .option("--session", "ID", arguments->session, "Only this session")
       .flag("--json", arguments->json, "Print one JSON object per finding")
       .flag("--explain", arguments->explain,
-            "Show the comparisons behind each finding, with their values")
-      .runs([arguments] { return replay_with_rules(*arguments); });
+            "Show the comparisons behind each finding, with their values");
+  arguments->policy.declare_for_loading(command);
+  command.runs([arguments] { return replay_with_rules(*arguments); });
 }
 
 }  // namespace saker

@@ -1,12 +1,17 @@
 #include "pipeline/engine.h"
 
+#include <utility>
+
+#include "event/policy_verdict.h"
 #include "pipeline/health.h"
+#include "policy/judge.h"
 
 namespace saker {
 
 void Engine::on_event(const Event& event) {
-  const Observation& observation = tracker_.observe(event);
+  Observation observation = tracker_.observe(event);
   findings_.clear();
+  if (judge_ != nullptr) judge_->judge(observation, findings_);
   rules_.evaluate(observation, findings_);
   add_health_findings(observation, findings_);
   // The workload is running meanwhile, so responses come before any bookkeeping.
@@ -27,9 +32,12 @@ void Engine::report(SessionKey session, Finding finding) {
 
 void Engine::respond(Finding& finding, const Observation& cause) {
   if (finding.action == Action::kAlert) return;
-  if (responder_ != nullptr && responder_->carry_out(finding.action, cause)) return;
-  finding.would_action = finding.action;
-  finding.action = Action::kAlert;
+  Action done = Action::kAlert;
+  if (responder_ != nullptr) {
+    if (finding.action != Action::kDeny && responder_->carry_out(finding.action, cause)) return;
+    if (finding.kind == FindingKind::kPolicy) done = cause.verdict->kernel_action;
+  }
+  if (finding.action != done) finding.would_action = std::exchange(finding.action, done);
 }
 
 }  // namespace saker

@@ -12,14 +12,16 @@
 
 namespace saker {
 
+class Judge;
+
 // Hears of each event, and then of its findings.
 class EngineListener : public ObservationSink {
  public:
   virtual void on_finding(const Finding& finding) = 0;
 };
 
-// Takes events from any source, of any number of sessions, through the process tree and the rules
-// to responses, the trail and a listener. One thread uses it.
+// Takes events from any source, of any number of sessions, through the process tree, a policy and
+// the rules to responses, the trail and a listener. One thread uses it.
 class Engine : public EventSink {
  public:
   Engine(RuleSet& rules, TrailWriter& trail, EngineListener& listener)
@@ -27,6 +29,8 @@ class Engine : public EventSink {
 
   // Without one, as in audit mode, nothing is done and findings give `would_action`.
   void set_responder(Responder* responder) { responder_ = responder; }
+  // It runs before the rules, which can then read its verdict.
+  void set_judge(Judge* judge) { judge_ = judge; }
 
   void on_event(const Event& event) override;
 
@@ -45,6 +49,7 @@ class Engine : public EventSink {
   TrailWriter& trail_;
   EngineListener& listener_;
   Responder* responder_ = nullptr;
+  Judge* judge_ = nullptr;
   SessionTracker tracker_;
   std::vector<Finding> findings_;
 };

@@ -11,6 +11,7 @@ namespace saker {
 namespace {
 
 constexpr size_t kMaxMessageBytes = 2000;
+constexpr size_t kMaxDistinctDenials = 1000;
 constexpr size_t kTimeToMillisecondsLength = 12;
 // Rules end their output with this, as Falco's do. Outside a container it tells a reader nothing.
 constexpr std::string_view kNoContainerSuffix =
@@ -64,20 +65,30 @@ void FindingPrinter::print(const Finding& finding) {
   }
   const auto key = std::tie(finding.session_id, finding.rule, finding.action);
   auto entry = counts_.find(key);
-  if (entry == counts_.end()) entry = counts_.emplace(key, 0).first;
-  const uint64_t count = ++entry->second;
-  if (count <= options_.shown_per_rule) {
+  if (entry == counts_.end()) entry = counts_.emplace(key, Counts()).first;
+  Counts& counts = entry->second;
+  ++counts.all;
+  if (admits(finding, counts)) {
     print_whole(finding);
-  } else if (count == options_.shown_per_rule + 1) {
-    print_count(entry->first, count, "so far; from here on they are counted, not shown");
-  } else if (is_power_of_ten(count)) {
-    print_count(entry->first, count, "so far");
+    return;
+  }
+  const bool is_policy = finding.kind == FindingKind::kPolicy;
+  if (++counts.hidden == 1 && !is_policy) {
+    print_count(entry->first, counts.all, "so far; from here on they are counted, not shown");
+  } else if (is_power_of_ten(counts.all)) {
+    print_count(entry->first, counts.all, "so far");
   }
 }
 
+bool FindingPrinter::admits(const Finding& finding, Counts& counts) const {
+  if (finding.kind != FindingKind::kPolicy) return counts.all <= options_.shown_per_rule;
+  return counts.shown_messages.size() < kMaxDistinctDenials &&
+         counts.shown_messages.insert(std::hash<std::string>()(finding.message)).second;
+}
+
 void FindingPrinter::finish() {
-  for (const auto& [key, count] : counts_) {
-    if (count > options_.shown_per_rule) print_count(key, count, "in all");
+  for (const auto& [key, counts] : counts_) {
+    if (counts.hidden > 0) print_count(key, counts.all, "in all");
   }
   counts_.clear();
 }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -23,6 +24,7 @@ Ink ink_of(Priority priority);
 
 // Words findings for people: two lines each on a terminal, one elsewhere, with the workload's text
 // escaped. Its memory grows with the number of rules and sessions, never with that of findings.
+// A policy's findings are folded by their message instead: each distinct one is shown once.
 class FindingPrinter {
  public:
   using Write = std::function<void(std::string_view)>;  // receives whole lines
@@ -38,13 +40,20 @@ class FindingPrinter {
   // The action is part of the key, so that a run of alerts cannot hide a kill.
   using Key = std::tuple<std::string, std::string, Action>;
 
+  struct Counts {
+    uint64_t all = 0;
+    uint64_t hidden = 0;
+    std::set<size_t> shown_messages;  // hashes
+  };
+
+  bool admits(const Finding& finding, Counts& counts) const;
   std::string outcome_of(const Finding& finding) const;
   void print_whole(const Finding& finding);
   void print_count(const Key& key, uint64_t count, std::string_view remark);
 
   PrintOptions options_;
   Write write_;
-  std::map<Key, uint64_t, std::less<>> counts_;
+  std::map<Key, Counts, std::less<>> counts_;
 };
 
 }  // namespace saker

@@ -24,12 +24,16 @@ class Judge {
 
   // Sets the observation's policy fields, and appends a finding if the event is forbidden. Its
   // `action` is kDeny for a call that was refused. For one that got through, or under
-  // `on_violation: kill`, it is the kill that the engine is to carry out.
+  // `on_violation: kill`, it is the kill that the engine is to carry out. An action that only
+  // seems to have got past a mechanism that prevents it gives kAlert.
   void judge(Observation& observation, std::vector<Finding>& findings);
 
  private:
   struct State;
   std::unique_ptr<State> state_;
 };
+
+// The calls that a source must record, beside the usual ones, for the judge to see their denial.
+EventTypeSet types_denied_by(const Policy& policy);
 
 }  // namespace saker

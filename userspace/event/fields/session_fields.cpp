@@ -1,7 +1,8 @@
-// session.*, and what Saker's own events say about the record.
+// session.*, policy.*, and what Saker's own events say about the record.
 
 #include "event/fields/rows.h"
 #include "event/isolation_names.h"
+#include "event/policy_verdict.h"
 
 namespace saker::fields {
 namespace {
@@ -25,6 +26,12 @@ Value call_count(Seen seen, Argument argument) {
     if (argument.key.empty() || describe(calls.type).name == argument.key) total += calls.count;
   }
   return integer(total);
+}
+
+template <auto Member>
+Value of_violation(Seen seen, Argument /*argument*/) {
+  if (seen.verdict == nullptr || !seen.verdict->is_violated) return {};
+  return unless_empty(seen.verdict->*Member);
 }
 
 constexpr Field kFields[] = {
@@ -65,6 +72,19 @@ constexpr Field kFields[] = {
         "On syscall_counts, the calls made since the last such event, recorded or not; with a "
         "name, only that call.",
         call_count),
+    row("policy.violated", kBool, "Whether the policy forbids this. Missing without a policy.",
+        [](Seen seen) {
+          return seen.verdict == nullptr ? Value() : Value(seen.verdict->is_violated);
+        }),
+    row("policy.outcome", kText, "What became of a violation: denied, killed or allowed.",
+        of_violation<&PolicyVerdict::outcome>),
+    row("policy.clause", kText,
+        "What forbids it, as POLICY:KEY:ENTRY. ENTRY is empty when an allow list lacks one.",
+        of_violation<&PolicyVerdict::clause>),
+    row("policy.target", kText, "The path, peer, name or call that is forbidden.",
+        of_violation<&PolicyVerdict::target>),
+    row("policy.remedy", kText, "The change to the policy that would allow it.",
+        of_violation<&PolicyVerdict::remedy>),
 };
 
 }  // namespace

@@ -5,7 +5,6 @@
 namespace saker::fields {
 namespace {
 
-constexpr std::string_view kNoPolicy = "Describes a policy verdict, and no event carries one.";
 constexpr std::string_view kNoScheduler = "Needs scheduler events, which are not recorded.";
 constexpr std::string_view kNoEntry = "Needs the start of each call, which is not recorded.";
 constexpr std::string_view kNoDisplay = "Depends on which events a viewer has shown.";
@@ -21,9 +20,6 @@ constexpr std::string_view kNoApiServer =
 constexpr Form kIndexedList{FieldType::kText, FieldShape::kList, ArgumentUse::kOptionalIndex};
 
 constexpr Field kFields[] = {
-    row("policy.violated", kBool, kNoPolicy, nullptr),
-    row("policy.outcome", kText, kNoPolicy, nullptr),
-    row("policy.clause", kText, kNoPolicy, nullptr),
     row("evt.cpu", kInteger, kNoScheduler, nullptr),
     row("thread.exectime", kInteger, kNoScheduler, nullptr),
     row("thread.totexectime", kInteger, kNoScheduler, nullptr),

@@ -13,6 +13,8 @@
 #include "pipeline/run/reporter.h"
 #include "pipeline/run/session_description.h"
 #include "pipeline/run/supervisor.h"
+#include "policy/judge.h"
+#include "policy/resolving_sink.h"
 #include "sources/kernel/kernel_source.h"
 #include "sys/spawn.h"
 #include "trail/state_directory.h"
@@ -98,6 +100,9 @@ class Run {
     policy_ = std::move(policy);
     header_.policy_name = policy_->name;
     header_.policy_sha256 = policy_->sha256;
+    judge_ = std::make_unique<Judge>(*policy_, [this](const Violation& violation) {
+      return plan_ ? plan_->coverage().strength_of(violation) : Strength::kNone;
+    });
     return {};
   }
 
@@ -149,7 +154,8 @@ class Run {
   // The two slow steps, side by side: the verifier, and OpenSSL with the first syncs.
   Result<> load_probes_and_create_trail() {
     std::future<Result<>> trail = std::async(std::launch::async, [this] { return create_trail(); });
-    SAKER_LET(source, KernelSource::start({.named_types = rules_->named_types(),
+    const EventTypeSet denied_types = policy_ ? types_denied_by(*policy_) : EventTypeSet();
+    SAKER_LET(source, KernelSource::start({.named_types = rules_->named_types() | denied_types,
                                            .stream_data = rules_->reads_data(),
                                            .waits_for_hashes = rules_->reads_hashes(),
                                            .ring_bytes = options_.ring_bytes}));
@@ -191,6 +197,9 @@ class Run {
   Result<Ending> watch() {
     const Cgroup& cgroup = cgroup_->cgroup();
     Engine engine(*rules_, *trail_, *reporter_);
+    ResolvingSink resolver(engine);
+    EventSink& intake = judge_ ? static_cast<EventSink&>(resolver) : engine;
+    engine.set_judge(judge_.get());
     SAKER_LET(session, source_->open_session(cgroup.fd(), header_, engine));
     Supervisor supervisor({.options = options_,
                            .inheritance = inheritance_,
@@ -199,12 +208,13 @@ class Run {
                            .source = *source_,
                            .session = session,
                            .engine = engine,
+                           .intake = intake,
                            .reporter = *reporter_,
                            .time_limit = TimeLimit(policy_ ? &*policy_ : nullptr, header_)});
     SAKER_LET(child, Child::spawn(launch_, cgroup, inheritance_));
     const RunSummary summary = supervisor.watch(child.pid());
     source_->close_session(session, summary.exit_status, static_cast<int>(summary.leftovers_killed),
-                           engine);
+                           intake);
     if (const auto failure = child.start_failure(); failure && reporter_->tally().processes == 0) {
       reporter_->insist(failure->message);
       return Ending{.status = summary.exit_status};
@@ -254,6 +264,7 @@ class Run {
   SessionHeader header_;
   std::unique_ptr<RuleSet> rules_;
   std::optional<Policy> policy_;
+  std::unique_ptr<Judge> judge_;
   std::optional<SignalQueue> signals_;
   std::unique_ptr<GuardedCgroup> cgroup_;
   std::unique_ptr<KernelSource> source_;

@@ -88,7 +88,7 @@ bool Supervisor::carry_out(Action action, const Observation& cause) {
 }
 
 void Supervisor::take_turn(milliseconds longest_wait) {
-  const milliseconds wait = std::min(parts_.source.drain(parts_.engine), longest_wait);
+  const milliseconds wait = std::min(parts_.source.drain(parts_.intake), longest_wait);
   announce_hold();
   if (Clock::now() >= next_housekeeping_) keep_house();
   std::array<pollfd, 2> inputs = {{{.fd = parts_.signals.fd(), .events = POLLIN},
@@ -126,7 +126,7 @@ void Supervisor::record_pauses() {
 
 void Supervisor::drain_all() {
   const Clock::time_point deadline = Clock::now() + kDrainPatience;
-  while (parts_.source.drain(parts_.engine).count() == 0 && Clock::now() < deadline) {
+  while (parts_.source.drain(parts_.intake).count() == 0 && Clock::now() < deadline) {
   }
 }
 

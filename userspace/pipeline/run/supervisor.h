@@ -30,6 +30,7 @@ class Supervisor : public Responder {
     KernelSource& source;
     SessionKey session;
     Engine& engine;
+    EventSink& intake;  // the engine, or what stands in front of it
     Reporter& reporter;
     TimeLimit time_limit;
   };

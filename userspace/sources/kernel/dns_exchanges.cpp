@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "event/recent_map.h"
 #include "sources/kernel/dns_message.h"
-#include "sources/kernel/recent_map.h"
 
 namespace saker {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "event/event.h"
-#include "sources/kernel/recent_map.h"
+#include "event/recent_map.h"
 #include "sys/sha256.h"
 
 namespace saker {

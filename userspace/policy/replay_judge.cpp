@@ -1,0 +1,64 @@
+#include "policy/replay_judge.h"
+
+#include <algorithm>
+
+#include "policy/load/draft.h"
+
+namespace saker {
+
+ReplayJudge::JudgedSession::JudgedSession(Policy loaded)
+    : policy(std::move(loaded)), judge(policy, [](const Violation&) { return Strength::kNone; }) {}
+
+Result<> ReplayJudge::judge(Observation& observation, std::vector<Finding>& findings) {
+  const Event& event = *observation.event;
+  if (event.type == EventType::kSessionStart || event.type == EventType::kSessionEnd) {
+    sessions_.erase(event.session);
+    return {};
+  }
+  auto session = sessions_.find(event.session);
+  if (session == sessions_.end()) {
+    // The user's home is recorded after the header, and before the first call.
+    if (!is_syscall(event.type) && event.type != EventType::kDns) return {};
+    SAKER_LET(policy, load_for(observation));
+    warn_of_differences(policy, observation.session->header());
+    session = sessions_.try_emplace(event.session, std::move(policy)).first;
+  }
+  session->second.judge.judge(observation, findings);
+  return {};
+}
+
+Result<Policy> ReplayJudge::load_for(const Observation& observation) const {
+  const SessionHeader& header = observation.session->header();
+  const User* user = observation.session->find_user(
+      observation.thread != nullptr ? observation.thread->credentials.uid : header.uid);
+  PolicyRequest request = request_;
+  request.variables.emplace("WORKSPACE", header.workspace);
+  if (user != nullptr) request.variables.emplace("HOME", user->home);
+  Result<Policy> policy = load_policy(request);
+  if (!policy || header.policy_sha256.empty() || policy->sha256 == header.policy_sha256)
+    return policy;
+  // The session itself may have made the workspace a repository.
+  request.variables.emplace(policy_load::kGitVariable, "");
+  Result<Policy> earlier = load_policy(request);
+  return earlier && earlier->sha256 == header.policy_sha256 ? earlier : policy;
+}
+
+void ReplayJudge::warn_of_differences(const Policy& policy, const SessionHeader& header) const {
+  for (const std::string& warning : policy.warnings) warn_("warning: " + warning);
+  if (header.policy_name == policy.name && header.policy_sha256 != policy.sha256) {
+    warn_(
+        fmt::format("warning: session {} ran under another form of policy '{}': its files, flags "
+                    "or symbolic links differed",
+                    header.id, policy.name));
+  }
+  for (const SyscallClause& clause : policy.syscalls_deny) {
+    const std::vector<EventType>& recorded = header.recorded_types;
+    if (recorded.empty() || std::ranges::count(recorded, clause.type) != 0) continue;
+    warn_(
+        fmt::format("warning: the policy denies {}, which session {} did not record; give the "
+                    "policy to `saker run --mode audit` to record it",
+                    describe(clause.type).name, header.id));
+  }
+}
+
+}  // namespace saker

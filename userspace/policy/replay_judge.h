@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "policy/judge.h"
+#include "policy/loader.h"
+
+namespace saker {
+
+// Judges recorded sessions, each by the policy as loaded with its own WORKSPACE and HOME.
+class ReplayJudge {
+ public:
+  using Warn = std::function<void(const std::string&)>;
+
+  ReplayJudge(PolicyRequest request, Warn warn)
+      : request_(std::move(request)), warn_(std::move(warn)) {}
+
+  // As Judge::judge. It fails when the policy does not load for the event's session.
+  Result<> judge(Observation& observation, std::vector<Finding>& findings);
+
+ private:
+  struct JudgedSession {
+    explicit JudgedSession(Policy loaded);
+    Policy policy;
+    Judge judge;
+  };
+
+  Result<Policy> load_for(const Observation& observation) const;
+  void warn_of_differences(const Policy& policy, const SessionHeader& header) const;
+
+  PolicyRequest request_;
+  Warn warn_;
+  std::map<SessionKey, JudgedSession> sessions_;
+};
+
+}  // namespace saker

@@ -1,0 +1,89 @@
+#include "policy/resolving_sink.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "event/arena_text.h"
+#include "event/file_call.h"
+#include "policy/judging/path_call.h"
+
+namespace saker {
+namespace {
+
+using judging::PathAction;
+
+bool has_only_spelling(const Event& event, const judging::PathCall& call) {
+  if (call.action == PathAction::kNone || call.takes_descriptor) return false;
+  if (event.has_result && event.result < 0) return judging::was_refused(event);
+  if (call.action == PathAction::kOpen) return event.fd.kind == FdKind::kNone;
+  return call.action != PathAction::kExecute || event.image == nullptr || event.image->is_script;
+}
+
+bool has_only_socket_spelling(const Event& event) {
+  const Socket& socket = event.fd.socket;
+  if (socket.family != AF_UNIX || !judging::reaches_peer(event)) return false;
+  if (socket.unix_name.empty() || socket.unix_name.starts_with('@')) return false;
+  return judging::was_refused(event) || (event.type != EventType::kConnect && succeeded(event));
+}
+
+}  // namespace
+
+void ResolvingSink::on_event(const Event& event) {
+  if (first_pid_ == 0) first_pid_ = event.pid;
+  const judging::PathCall call = judging::path_call_of(event);
+  const bool names_socket = has_only_socket_spelling(event);
+  if (!names_socket && !has_only_spelling(event, call)) {
+    next_.on_event(event);
+    return;
+  }
+  arena_.reset();
+  Event filled = event;
+  if (names_socket) {
+    const std::string_view name = event.fd.socket.unix_name;
+    const std::string_view cwd = name.starts_with('/') ? "" : process_path(event.pid, "/cwd/");
+    const std::string_view path = resolve(event, concat(arena_, {cwd, name}), LastLink::kFollow);
+    if (path != name && (cwd.empty() || !path.starts_with(cwd))) filled.texts[0].resolved = path;
+  } else {
+    resolve_argument(event, filled.texts[call.slot], call.last);
+    if (call.has_two_paths()) resolve_argument(event, filled.texts[1], LastLink::kKeep);
+  }
+  next_.on_event(filled);
+}
+
+void ResolvingSink::resolve_argument(const Event& event, TextArgument& argument, LastLink last) {
+  const std::string_view base = argument.text.starts_with('/') ? "/" : argument.base;
+  // The base is resolved already, which spares most removals of a tree any work.
+  const bool has_no_links =
+      last == LastLink::kKeep && argument.text.find('/') == std::string_view::npos;
+  if (!argument.is_present || !base.starts_with('/') || has_no_links) return;
+  const std::string_view path = resolve(event, concat(arena_, {base, "/", argument.text}), last);
+  if (path != absolute_path(arena_, argument.base, argument.text)) argument.resolved = path;
+}
+
+std::string_view ResolvingSink::resolve(const Event& event, std::string_view path, LastLink last) {
+  const std::string_view root = root_of(event.pid);
+  path = resolver_.resolve(path, last, root);
+  // A descriptor's number may stand for another file by now. That is good enough to explain a
+  // refusal, but not to kill for.
+  if (names_own_process(path) && judging::was_refused(event)) {
+    path.remove_prefix(std::min(path.size(), path.find('/', std::string_view("/proc/").size())));
+    path = resolver_.resolve(process_path(event.pid, path), last, root);
+  }
+  return arena_.copy(path);
+}
+
+std::string_view ResolvingSink::process_path(uint32_t pid, std::string_view rest) {
+  return concat(arena_, {"/proc/", decimal(arena_, pid), rest});
+}
+
+// The session has mounts of its own. A short-lived process has left them to the command.
+std::string_view ResolvingSink::root_of(uint32_t pid) {
+  using std::string_view_literals::operator""sv;
+  for (const uint32_t candidate : {pid, first_pid_}) {
+    const std::string_view terminated = process_path(candidate, "/root\0"sv);
+    if (access(terminated.data(), F_OK) == 0) return terminated.substr(0, terminated.size() - 1);
+  }
+  return {};
+}
+
+}  // namespace saker
