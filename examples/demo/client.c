@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { PATIENCE_SECONDS = 60 };
+enum { kPatienceSeconds = 60 };
 
 static void copy(int from, int to) {
   char text[256];
@@ -16,9 +16,9 @@ static void copy(int from, int to) {
 int main(int argc, char** argv) {
   if (argc != 3) return 2;
   const struct sockaddr_in peer = {.sin_family = AF_INET,
-                                   .sin_port = htons(atoi(argv[2])),
+                                   .sin_port = htons(strtol(argv[2], NULL, 10)),
                                    .sin_addr.s_addr = inet_addr(argv[1])};
-  alarm(PATIENCE_SECONDS);
+  alarm(kPatienceSeconds);
   const int connection = socket(AF_INET, SOCK_STREAM, 0);
   if (connect(connection, (const struct sockaddr*)&peer, sizeof peer) != 0) {
     perror("client");

@@ -9,7 +9,7 @@
 #include "sys/handles.h"
 
 struct bpf_link;
-struct probes;
+struct probes;  // NOLINT(readability-identifier-naming): bpftool names it
 
 namespace saker {
 

@@ -25,7 +25,7 @@ class RecentMap {
   }
 
  private:
-  Value& add(const Key& key, Value value) {
+  Value& add(const Key& key, Value&& value) {
     if (newer_.size() >= capacity_) {
       std::swap(newer_, older_);
       newer_.erase(newer_.begin(), newer_.end());  // unlike clear, this keeps the memory
