@@ -1,0 +1,155 @@
+#include <gmock/gmock.h>
+
+#include "tests/kernel/policy/harness/playground.h"
+
+namespace saker::testing {
+namespace {
+
+using ::testing::Contains;
+using ::testing::HasSubstr;
+
+constexpr const char* kGitWork = R"sh(
+git config user.name Tester && git config user.email tester@example.com
+mkdir -p src && echo $$ >src/new && git add -A && git commit -qm First
+git mv -f src/new moved && git commit -qm Second && git checkout -qb topic$$ && git gc -q
+)sh";
+
+constexpr const char* kPythonWork = R"py(
+import multiprocessing, os, pty, subprocess, tempfile
+with multiprocessing.Pool(2) as pool:
+    assert pool.map(abs, [-1, -2]) == [1, 2]
+with multiprocessing.Manager() as manager:
+    assert manager.list([1])[0] == 1
+leader, follower = pty.openpty()
+subprocess.run(["tty"], stdin=follower, stdout=follower, check=True)
+assert os.read(leader, 100).startswith(b"/dev/pts/")
+with tempfile.TemporaryDirectory() as directory:
+    open(directory + "/file", "w").close()
+)py";
+
+constexpr const char* kNodeWork = R"js(
+const fs = require('fs'), config = process.env.HOME + '/.claude.json';
+fs.mkdirSync(config + '.lock');
+fs.writeFileSync(config + '.tmp.1', require('child_process').execSync('echo saved'));
+fs.renameSync(config + '.tmp.1', config);
+fs.rmdirSync(config + '.lock');
+)js";
+
+// (module (memory (export "memory") 1) (func (export "_start") BODY)), started as a WASI command.
+constexpr const char* kWasiRunner = R"js(
+const body = [0, ...JSON.parse(process.argv[1]), 0x0b];
+const name = text => [text.length, ...Buffer.from(text)];
+const section = (id, ...bytes) => [id, bytes.length, ...bytes];
+const code = Uint8Array.of(0, 97, 115, 109, 1, 0, 0, 0, ...section(1, 1, 0x60, 0, 0),
+  ...section(3, 1, 0), ...section(5, 1, 0, 1),
+  ...section(7, 2, ...name('memory'), 2, 0, ...name('_start'), 0, 0),
+  ...section(10, 1, body.length, ...body));
+const wasi = new (require('wasi').WASI)({version: 'preview1'});
+wasi.start(new WebAssembly.Instance(new WebAssembly.Module(code)));
+)js";
+constexpr const char* kReturns = "[]";
+// (loop (br 0))
+constexpr const char* kSpins = "[3, 64, 12, 0, 11]";
+// Grows by 8,192 pages and fills 512 MiB: (drop (memory.grow 8192)) (memory.fill 0 1 0x20000000)
+constexpr const char* kFillsMemory =
+    "[65, 128, 192, 0, 64, 0, 26, 65, 0, 65, 1, 65, 128, 128, 128, 128, 2, 252, 11, 0]";
+
+class OrdinaryWork : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    if (geteuid() != 0) GTEST_SKIP() << "needs root";
+    playground_.emplace("auto");
+    playground_->set_policy("extends: [coding-agent]\n");
+  }
+
+  // Outside any session.
+  void prepare(const std::string& script) const {
+    const CommandResult result =
+        run_command({"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "env",
+                     playground_->expand("HOME=~"), "sh", "-ec", script},
+                    {.directory = playground_->expand("~/work")});
+    ASSERT_EQ(result.status, 0) << result.err;
+  }
+
+  void expect_success(const std::vector<std::string>& command) const {
+    const SessionResult result = playground_->run(command);
+    EXPECT_EQ(result.status, 0) << result.err;
+    EXPECT_THAT(result.findings, ::testing::IsEmpty());
+  }
+
+  SessionResult run_wasi(const std::string& limits, const char* body) const {
+    playground_->set_policy("extends: [coding-agent]\nlimits: " + limits + "\n");
+    return playground_->run({"node", "--no-warnings", "-e", kWasiRunner, body});
+  }
+
+  std::optional<Playground> playground_;
+};
+
+TEST_F(OrdinaryWork, GitInitAndCommit) {
+  expect_success({"sh", "-ec", std::string("git init -q\n") + kGitWork});
+}
+
+TEST_F(OrdinaryWork, GitInALinkedWorktree) {
+  prepare(std::string("git init -q ../main; cd ../main\n") + kGitWork +
+          "git worktree add -q ../work");
+  expect_success({"sh", "-ec", kGitWork});
+  playground_->add_file("~/.ssh/id_ed25519");
+  playground_->set_policy("extends: [coding-agent]\nfiles: {read: [\"${BIN}\"]}\n");
+  playground_->check({{{"create", "~/main/.git/hooks/pre-commit"}, "refused", "files.readonly"},
+                      {{"write", "~/main/moved"}, "refused", "files.write"},
+                      {{"create", "~/.bash_login"}, "refused", "files.write"},
+                      {{"read", "~/.ssh/id_ed25519"}, "refused", "files.deny"}});
+}
+
+TEST_F(OrdinaryWork, PythonPoolAndPty) { expect_success({"python3", "-c", kPythonWork}); }
+
+TEST_F(OrdinaryWork, PackageCachesOldAndNew) {
+  playground_->add_directory("~/.cache");
+  expect_success({"sh", "-ec",
+                  "echo '{\"name\": \"a\", \"version\": \"1.0.0\"}' >package.json\n"
+                  "npm --offline --no-update-notifier pack\n"
+                  "npm --offline --no-update-notifier cache add ./a-1.0.0.tgz\n"
+                  "mkdir ~/.cache/pip; echo wheel >~/.cache/pip/entry"});
+  EXPECT_EQ(playground_->content("~/.cache/pip/entry"), "wheel\n");
+  prepare("test -d ~/.npm/_cacache && test ! -e ~/.ccache");
+}
+
+TEST_F(OrdinaryWork, NodeSavesAConfigByLockAndRename) {
+  playground_->set_policy("extends: [coding-agent, claude-code]\n");
+  playground_->add_file("~/.claude.json");
+  expect_success({"node", "-e", kNodeWork});
+  EXPECT_EQ(playground_->content("~/.claude.json"), "saved\n");
+}
+
+TEST_F(OrdinaryWork, LimitsStopAWasiModule) {
+  const SessionResult modest = run_wasi("{memory: 200MiB, time: 1h}", kReturns);
+  EXPECT_EQ(modest.status, 0) << modest.err;
+  EXPECT_EQ(run_wasi("{memory: 200MiB}", kFillsMemory).status, 128 + SIGKILL);
+  const SessionResult endless = run_wasi("{time: 1s}", kSpins);
+  EXPECT_EQ(endless.status, 128 + SIGKILL);
+  EXPECT_THAT(endless.findings, Contains(HasSubstr("test:limits:time")));
+}
+
+TEST_F(OrdinaryWork, PidsAreLimitedAndNoCgroupOutlivesACrash) {
+  playground_->set_policy("limits: {pids: 4, memory: 100MiB}\n");
+  playground_->check({{{"sh", "sh -c '/bin/true; :'; :"}},
+                      {{"sh", "sh -ec 'sh -ec \"/bin/true; :\"; :' || exit 9"}, "exit 9"}});
+
+  constexpr const char* kCrash = R"sh(
+    mkfifo ready
+    "$@" sh -c 'sed -n "s|^0::.*/||p" /proc/self/cgroup; exec sleep 600' >ready &
+    read name <ready
+    cgroups() { find /sys/fs/cgroup -name "$name" 2>/dev/null; }
+    test -n "$(cgroups)" || exit 9
+    kill -KILL $!
+    while test -e "/run/saker/$name.lock"; do sleep 0.05; done
+    cgroups)sh";
+  std::vector<std::string> words = playground_->saker_run();
+  words.insert(words.begin(), {"sh", "-c", kCrash, "-"});
+  const CommandResult crash = run_command(words, {.directory = playground_->root()});
+  EXPECT_EQ(crash.out, "");
+  EXPECT_NE(crash.status, 9) << crash.err;
+}
+
+}  // namespace
+}  // namespace saker::testing
