@@ -22,6 +22,20 @@ std::string printed(const Finding& finding, const PrintOptions& options = {}) {
   return out.substr(out.find(' ') + 1);
 }
 
+TEST(FindingPrinter, ShowsEachDistinctDenialOnceAndCountsTheRest) {
+  std::string out;
+  FindingPrinter printer({}, [&out](std::string_view lines) { out += lines; });
+  Finding denial = finding("s", Action::kDeny);
+  denial.kind = FindingKind::kPolicy;
+  for (int i = 0; i < 90; ++i) {
+    denial.message = std::to_string(i % 30);
+    printer.print(denial);
+  }
+  printer.finish();
+  EXPECT_EQ(std::ranges::count(out, '\n'), 31);
+  EXPECT_TRUE(out.ends_with(": 29\nRule [denied]: 90 findings in session s in all\n")) << out;
+}
+
 TEST(FindingPrinter, SaysWhatWasDone) {
   EXPECT_EQ(printed(finding("s")), "Warning Rule: text\n");
   EXPECT_EQ(printed(finding("s", Action::kFreeze)), "Warning Rule [session frozen]: text\n");

@@ -93,7 +93,11 @@ class FileCase {
   Found check(std::string_view path, FileAccess access, std::string_view verb, Fate fate) const {
     const Verdict verdict = path.empty() ? Verdict() : evaluator_.file(path, access);
     if (!verdict) return {};
-    return Offence{*verdict, fate_unless_refused(fate), verb, path, entry_for(arena_, path)};
+    // An entry's final slash lets a session have a directory that does not exist yet.
+    const bool makes_directory =
+        event_.type == EventType::kMkdir || event_.type == EventType::kMkdirat;
+    return Offence{*verdict, fate_unless_refused(fate), verb, path,
+                   entry_for(arena_, concat(arena_, {path, makes_directory ? "/" : ""}))};
   }
 
   Fate fate_unless_refused(Fate fate) const {
