@@ -10,4 +10,4 @@ files:
     - ${HOME}/.aider.model.settings.yml
     - ${HOME}/.aider.model.metadata.json
   write:
-    - ${HOME}/.aider
+    - ${HOME}/.aider/

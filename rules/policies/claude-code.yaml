@@ -7,11 +7,11 @@ files:
   read:
     - ${HOME}/.local/share/claude   # the program
   write:
-    - ${HOME}/.claude
+    - ${HOME}/.claude/
     - ${HOME}/.claude.json
     - ${HOME}/.claude.json.*        # the lock, temporary files and backups
     - ${HOME}/.claude.lock
-    - ${HOME}/.local/state/claude
+    - ${HOME}/.local/state/claude/
 
 network:
   allow:

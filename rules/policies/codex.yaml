@@ -5,7 +5,7 @@ name: codex
 
 files:
   write:
-    - ${HOME}/.codex
+    - ${HOME}/.codex/
 
 network:
   allow:

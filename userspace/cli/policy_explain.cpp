@@ -92,6 +92,8 @@ Result<int> explain(const Arguments& arguments) {
   SAKER_LET(plan, plan_for(policy, options, subject));
   Explanation explanation{policy, plan.coverage().rows(), plan.warnings(),
                           check_requirements(policy, plan.coverage(), Isolation::kNone)};
+  explanation.warnings.insert(explanation.warnings.begin(), policy.warnings.begin(),
+                              policy.warnings.end());
   if (policy.on_violation == Action::kAlert) {
     explanation.warnings.emplace_back("with `on_violation: alert`, none of this is enforced");
   }

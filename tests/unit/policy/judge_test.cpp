@@ -85,6 +85,8 @@ TEST_F(Judging, WordsADenialWithItsProcessTargetClauseAndRemedy) {
   verdict(on_paths(kOpenat, -EACCES, "secret/key"));
   EXPECT_EQ(remedy(), fmt::format(R"(remove "/work/secret" from files.deny at {}:6)",
                                   files_.directory / "p.yaml"));
+  verdict(on_paths(kOpenat, -EACCES, "/"));
+  EXPECT_EQ(remedy(), "(missing)");
   verdict(on_paths(kMkdir, -EROFS, "/srv/out"));
   EXPECT_EQ(remedy(), R"(add "/srv/out/" to files.write, or pass --allow-write /srv/out/)");
   verdict(on_paths(kCreat, -EROFS, "/**/${HOME};\"x"));

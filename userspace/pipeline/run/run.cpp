@@ -108,7 +108,9 @@ class Run {
 
   // After the trail and the alerts file exist, since they are among what is protected.
   Result<> enforce_policy() {
-    if (!policy_ || options_.mode == Mode::kAudit) return {};
+    if (!policy_) return {};
+    for (const std::string& line : policy_->warnings) reporter_->note(line);
+    if (options_.mode == Mode::kAudit) return {};
     if (policy_->on_violation == Action::kAlert) {
       return check_requirements(*policy_, {}, header_.isolation);
     }

@@ -13,7 +13,7 @@ using Found = std::optional<Offence>;
 
 // The workload chose the name, so nothing in it may act as a wider pattern or as a variable.
 std::string_view entry_for(Arena& arena, std::string_view path) {
-  if (!path.starts_with('/')) return {};
+  if (!path.starts_with('/') || path == "/") return {};  // the root would open everything
   const std::span<char> entry = arena.allocate<char>(path.size());
   std::ranges::transform(path, entry.begin(), [](char c) {
     return c == '*' || c == '$' || c == '{' || static_cast<unsigned char>(c) < ' ' ? '?' : c;

@@ -22,11 +22,11 @@ bool is_loopback(const IpAddress& address) {
       address);
 }
 
-}  // namespace
-
 bool is_unspecified(const IpAddress& address) {
   return address == IpAddress() || address == any_v4();
 }
+
+}  // namespace
 
 Endpoint peer_of(const Socket& socket) {
   Endpoint peer = socket.remote;

@@ -27,8 +27,6 @@ class OwnSockets {
   std::string wanted_;
 };
 
-bool is_unspecified(const IpAddress& address);
-
 // The socket's peer as the network hooks see it: without a port unless its protocol has one, and
 // with loopback for the unspecified address.
 Endpoint peer_of(const Socket& socket);

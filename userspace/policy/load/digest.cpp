@@ -12,6 +12,7 @@ namespace {
 std::string meaning_of(const PathClause& clause) {
   std::string text = fmt::format("{}:{}", clause.prefix.size(), clause.prefix);
   for (const std::string& name : clause.pattern) text.append("/").append(name);
+  if (clause.key == PolicyKey::kFilesWrite && clause.entry.ends_with('/')) text += '/';
   return text;
 }
 
