@@ -65,7 +65,7 @@
      or (links and evt.abspath regex anyof (git_hook_patterns)))
     and not allowed_persistence
   paths: both
-  output: "%proc.name installed a git hook (%evt.type %evt.abspath) | to=%evt.abspath.dst command=%proc.cmdline"
+  output: "%proc.name installed a git hook (%evt.type %evt.abspath) | result=%evt.res to=%evt.abspath.dst command=%proc.cmdline"
   priority: WARNING
   tags: [persistence, T1546]
   tests:
@@ -86,7 +86,7 @@
          and (proc.name in (mv, ln) or not evt.abspath endswith .lock)))
     and not allowed_persistence
   paths: both
-  output: "%proc.name changed what git runs | file=%fd.name to=%evt.abspath.dst command=%proc.cmdline"
+  output: "%proc.name changed what git runs | result=%evt.res file=%fd.name to=%evt.abspath.dst command=%proc.cmdline"
   priority: WARNING
   tags: [persistence, T1546]
   tests:
@@ -107,7 +107,7 @@
      or (links and evt.abspath glob anyof (startup_globs)))
     and not allowed_persistence
   paths: both
-  output: "%proc.name changed a start-up file (%evt.type %evt.abspath) | to=%evt.abspath.dst command=%proc.cmdline"
+  output: "%proc.name changed a start-up file (%evt.type %evt.abspath) | result=%evt.res to=%evt.abspath.dst command=%proc.cmdline"
   priority: WARNING
   tags: [persistence, T1546.004, T1574.006]
   tests:
@@ -126,7 +126,7 @@
      or (links and evt.abspath glob anyof (schedule_globs)))
     and not allowed_persistence
   paths: both
-  output: "%proc.name scheduled a job (%evt.type %evt.abspath) | to=%evt.abspath.dst command=%proc.cmdline"
+  output: "%proc.name scheduled a job (%evt.type %evt.abspath) | result=%evt.res to=%evt.abspath.dst command=%proc.cmdline"
   priority: WARNING
   tags: [persistence, T1053.003, T1053.006, T1543.002]
   tests:
@@ -143,7 +143,7 @@
      or (links and evt.abspath glob anyof (login_globs)))
     and not allowed_persistence
   paths: both
-  output: "%proc.name changed who can log in (%evt.type %evt.abspath) | to=%evt.abspath.dst command=%proc.cmdline"
+  output: "%proc.name changed who can log in (%evt.type %evt.abspath) | result=%evt.res to=%evt.abspath.dst command=%proc.cmdline"
   priority: WARNING
   tags: [persistence, T1098.004, T1548.003]
   tests:
@@ -161,7 +161,7 @@
          and not allowed_agent_settings_change))
     and not agent_itself and not unpacks_project_file
   paths: both
-  output: "%proc.name changed an agent's settings (%evt.type %evt.abspath) | to=%evt.abspath.dst command=%proc.cmdline"
+  output: "%proc.name changed an agent's settings (%evt.type %evt.abspath) | result=%evt.res to=%evt.abspath.dst command=%proc.cmdline"
   priority: WARNING
   tags: [persistence, T1546]
   tests:
@@ -174,7 +174,7 @@
     that the user saved from an edit that the model made.
   condition: changes_agent_settings and (agent_itself or unpacks_project_file)
   paths: both
-  output: "%proc.name changed an agent's settings (%evt.type %evt.abspath) | to=%evt.abspath.dst command=%proc.cmdline"
+  output: "%proc.name changed an agent's settings (%evt.type %evt.abspath) | result=%evt.res to=%evt.abspath.dst command=%proc.cmdline"
   priority: NOTICE
   tags: [persistence, T1546]
   tests:
