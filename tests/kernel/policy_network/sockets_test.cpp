@@ -43,6 +43,7 @@ const std::vector<Step> kRanges = {
     {"connected-udp 192.0.2.1 8001", "ok"},
     {"connected-udp 2001:db8::1 8001", "ok"},
     {"connected-udp 192.0.2.2 8001", "EPERM"},
+    {"aim-and-send 192.0.2.7 0", "EPERM"},
     {"fast-open 192.0.2.1 8001", "ok"},
     {"fast-open 192.0.2.2 8001", "EPERM"},
     {"fast-open 2001:db8::2 8001", "EPERM"},
@@ -128,6 +129,9 @@ TEST_F(NetworkTest, ASessionReachesWhatItsPolicyListsAndNothingElse) {
         "[connect 192.0.2.16 8001 SUCCESS udp.example.org]",
         "[connect 192.0.2.17 8001 SUCCESS tcp.example.org]"}) {
     EXPECT_NE(alerts.find(event), std::string::npos) << event;
+  }
+  for (const std::string port : {"0", "<NA>"}) {
+    EXPECT_EQ(alerts.find("[sendto 192.0.2.7 " + port + " SUCCESS"), std::string::npos);
   }
 }
 

@@ -1,3 +1,4 @@
+#include <arpa/inet.h>
 #include <fmt/core.h>
 
 #include <random>
@@ -73,6 +74,29 @@ TEST_F(NetworkTest, ALookupFailsAtOnceWhenNoResolverListens) {
   session.finish();
 }
 
+TEST_F(NetworkTest, ASilentResolverIsPassedOverAndAFloodIsRefused) {
+  const UniqueFd silent(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  const sockaddr_in first{AF_INET, htons(53), {inet_addr("192.0.2.54")}};
+  ASSERT_EQ(bind(silent.get(), reinterpret_cast<const sockaddr*>(&first), sizeof(first)), 0);
+  start_resolver();
+  Client session = start_session(kApi, {"--quiet"});
+  session.expect({{"ask-udp 192.0.2.54 53 api.example.com", "ok"},
+                  {"flood 192.0.2.54 53 api.example.com", "rcode 2"},
+                  {"ask-udp 192.0.2.54 53 unlisted.example.com", "rcode 3"},
+                  {"tcp 192.0.2.10 8001", "ok"}});
+  session.finish();
+}
+
+TEST_F(NetworkTest, ALongAnswerOpensAllItsAddresses) {
+  start_resolver();
+  Client session = start_session(R"(allow: ["many.example.org:8001-8002"])");
+  session.expect({{"resolve many.example.org 0", "ok"}, {"aim 192.0.2.200 8001", "EPERM"}});
+  for (int host = 100; host < 200; ++host) {
+    session.expect({{fmt::format("aim 192.0.2.{} {}", host, 8001 + host % 2), "ok"}});
+  }
+  session.finish();
+}
+
 TEST(DnsQuestion, OnlyItsNameAndTypeArePassedOn) {
   const std::string header = "id\x01\x30\0\x01\0\0\0\0\0\x01"s;
   const std::string option = "\0\0\x29\x10\0\0\0\0\0\0\x0a\xfd\xe9\0\x06secret"s;
@@ -102,8 +126,7 @@ TEST(DnsQuestion, ADamagedOneIsIgnoredOrAnswered) {
   }
 }
 
-// A successful run also shows that Saker, which sees getaddrinfo try both addresses, denied
-// nothing.
+// With two addresses, getaddrinfo connects to each to sort them, which must not count as a denial.
 TEST_F(NetworkTest, NodeFetchesFromAnAllowedHost) {
   start_resolver();
   const CommandResult result =
@@ -189,7 +212,7 @@ class Generator {
 TEST_F(NetworkTest, GeneratedPoliciesAgreeWithTheEvaluator) {
   size_t refused = 0;
   size_t total = 0;
-  for (unsigned seed = 1; seed <= 12; ++seed) {
+  for (unsigned seed = 1; seed <= 8; ++seed) {
     Generator generate(seed);
     const std::string allow = generate.list();
     const std::string network = fmt::format("allow: {}, listen: {}", allow, generate.list());

@@ -6,6 +6,7 @@
 #include <netinet/icmp6.h>
 #include <netinet/in.h>
 #include <netinet/ip_icmp.h>
+#include <poll.h>
 #include <resolv.h>
 
 #include <array>
@@ -229,12 +230,30 @@ void serve(const Request& request) {
   serve_one(listener);
 }
 
+std::string question_about(const std::string& name) {
+  std::array<uint8_t, NS_PACKETSZ> query{};
+  const int size = must(res_mkquery(ns_o_query, name.c_str(), ns_c_in, ns_t_a, nullptr, 0, nullptr,
+                                    query.data(), query.size()));
+  return {query.begin(), query.begin() + size};
+}
+
+void expect_success(std::string_view answer) {
+  if (const int code = answer[3] & 0xF; code != 0) throw Outcome("rcode " + std::to_string(code));
+}
+
+// Asks until something answers.
+void flood(const Request& request) {
+  const UniqueFd fd = request.connected(SOCK_DGRAM);
+  for (pollfd answer{.fd = fd.get(), .events = POLLIN}; poll(&answer, 1, 1) == 0;) {
+    for (int i = 0; i < 64; ++i) send_on(fd, question_about(request.word));
+  }
+  expect_success(receive(fd));
+}
+
 // Puts the request's word to that server, and checks who seems to answer.
 void ask(const Request& request, int type) {
-  std::array<uint8_t, NS_PACKETSZ> query{};
-  const int size = must(res_mkquery(ns_o_query, request.word.c_str(), ns_c_in, ns_t_a, nullptr, 0,
-                                    nullptr, query.data(), query.size()));
-  const std::string question(query.begin(), query.begin() + size);
+  const std::string question = question_about(request.word);
+  const auto size = static_cast<uint16_t>(question.size());
   const UniqueFd fd = type == SOCK_STREAM ? request.connected(type) : request.open(type);
   Address server;
   std::string answer;
@@ -250,7 +269,7 @@ void ask(const Request& request, int type) {
   if (answer.substr(NS_HFIXEDSZ, size - NS_HFIXEDSZ) != question.substr(NS_HFIXEDSZ)) {
     throw Outcome("another question");
   }
-  if (const int code = answer[3] & 0xF; code != 0) throw Outcome("rcode " + std::to_string(code));
+  expect_success(answer);
 }
 
 // A thread flips the address between the request's host and its word, while this one connects.
@@ -304,6 +323,7 @@ const std::map<std::string, void (*)(const Request&)> kVerbs = {
     {"resolve", [](const Request&) {}},
     {"ask-udp", [](const Request& r) { ask(r, SOCK_DGRAM); }},
     {"ask-tcp", [](const Request& r) { ask(r, SOCK_STREAM); }},
+    {"flood", flood},
     {"race", race},
 };
 

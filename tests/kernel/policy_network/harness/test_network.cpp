@@ -96,7 +96,12 @@ void NetworkTest::TearDown() {
 }
 
 void NetworkTest::start_resolver() {
-  const std::string settings = work_.write("dnsmasq.conf", kResolver);
+  // Too many addresses for one datagram.
+  std::string names = kResolver;
+  for (int host = 100; host < 200; ++host) {
+    names += fmt::format("host-record=many.example.org,192.0.2.{}\n", host);
+  }
+  const std::string settings = work_.write("dnsmasq.conf", names);
   resolver_.emplace(Words{"/usr/sbin/dnsmasq", "--no-daemon", "--conf-file=" + settings},
                     work_.path(), Streams::kSocket);
   resolver_->await("started");
