@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "policy/loader.h"
+#include "sys/files.h"
 #include "tests/support/locations.h"
 
 namespace saker::testing {
@@ -44,6 +45,15 @@ host-record=tcp.example.org,192.0.2.17,60
 Words joined(Words first, const Words& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
+}
+
+std::string await_in(const std::string& path, std::string_view part) {
+  std::string text;
+  EXPECT_TRUE(eventually([&] {
+    text = read_file(path, size_t{1} << 24).value_or("");
+    return text.find(part) != std::string::npos;
+  })) << text;
+  return text;
 }
 
 }  // namespace
@@ -102,14 +112,15 @@ void NetworkTest::start_resolver() {
     names += fmt::format("host-record=many.example.org,192.0.2.{}\n", host);
   }
   const std::string settings = work_.write("dnsmasq.conf", names);
-  resolver_.emplace(Words{"/usr/sbin/dnsmasq", "--no-daemon", "--conf-file=" + settings},
+  resolver_.emplace(Words{"/usr/sbin/dnsmasq", "--keep-in-foreground", "--pid-file",
+                          "--conf-file=" + settings, "--log-facility=" + (work_ / "dnsmasq.log")},
                     work_.path(), Streams::kSocket);
-  resolver_->await("started");
+  await_in(work_ / "dnsmasq.log", "started");
 }
 
-std::string NetworkTest::resolver_log() {
+std::string NetworkTest::resolver_log() const {
   Client({}, work_.path()).perform("ask-udp 192.0.2.53 53 end.example");
-  return resolver_->await("end.example");
+  return await_in(work_ / "dnsmasq.log", "end.example");
 }
 
 std::string NetworkTest::write_policy(const std::string& network) const {

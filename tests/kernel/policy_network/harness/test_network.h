@@ -42,7 +42,7 @@ class NetworkTest : public ::testing::Test {
 
   // dnsmasq on 192.0.2.53, with the names in test_network.cpp and no upstream.
   void start_resolver();
-  std::string resolver_log();
+  std::string resolver_log() const;
 
   // These take the text of a policy's `network` section.
   Policy policy_of(const std::string& network) const;
