@@ -82,7 +82,7 @@ TEST_F(NetworkTest, ASilentResolverIsPassedOverAndAFloodIsRefused) {
   Client session = start_session(kApi, {"--quiet"});
   session.expect({{"ask-udp 192.0.2.54 53 api.example.com", "ok"},
                   {"flood 192.0.2.54 53 api.example.com", "rcode 2"},
-                  {"ask-udp 192.0.2.54 53 unlisted.example.com", "rcode 3"},
+                  {"ask-tcp 192.0.2.54 53 unlisted.example.com", "rcode 3"},
                   {"tcp 192.0.2.10 8001", "ok"}});
   session.finish();
 }
@@ -137,7 +137,10 @@ TEST_F(NetworkTest, NodeFetchesFromAnAllowedHost) {
                               await get('http://unlisted.example.com:8001'),
                               await ask('both.example.com'), await ask('example.org')].join()))())"});
   EXPECT_EQ(result.out, "hello,ENOTFOUND,192.0.2.11,ENOTFOUND\n") << result.err;
-  EXPECT_EQ(result.err.find("192.0.2.11"), std::string::npos) << result.err;
+  EXPECT_NE(result.err.find("look up unlisted.example.com"), std::string::npos) << result.err;
+  for (const char* permitted : {"192.0.2.", "2001:db8:", "127.0.0.1"}) {
+    EXPECT_EQ(result.err.find(permitted), std::string::npos) << result.err;
+  }
 }
 
 TEST_F(NetworkTest, SshLogsInToAnAllowedHost) {

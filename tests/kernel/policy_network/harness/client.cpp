@@ -241,13 +241,13 @@ void expect_success(std::string_view answer) {
   if (const int code = answer[3] & 0xF; code != 0) throw Outcome("rcode " + std::to_string(code));
 }
 
-// Asks until something answers.
+// Asks until an answer is an error.
 void flood(const Request& request) {
   const UniqueFd fd = request.connected(SOCK_DGRAM);
-  for (pollfd answer{.fd = fd.get(), .events = POLLIN}; poll(&answer, 1, 1) == 0;) {
+  for (pollfd answer{.fd = fd.get(), .events = POLLIN};;) {
     for (int i = 0; i < 64; ++i) send_on(fd, question_about(request.word));
+    while (poll(&answer, 1, 1) > 0) expect_success(receive(fd));
   }
-  expect_success(receive(fd));
 }
 
 // Puts the request's word to that server, and checks who seems to answer.
