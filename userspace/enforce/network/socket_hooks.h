@@ -7,7 +7,7 @@
 #include "policy/policy.h"
 #include "sys/cgroup.h"
 
-struct network;
+struct network;  // NOLINT(readability-identifier-naming): bpftool names it
 
 namespace saker {
 
