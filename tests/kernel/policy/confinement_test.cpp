@@ -41,7 +41,7 @@ TEST_F(Confinement, RewritingAPathDuringTheCallNeverWins) { check_path_race("lan
 TEST_F(Confinement, RootCannotReachSaker) {
   const Playground playground("landlock", 0);
   const std::string policy = playground.set_policy("limits: {pids: 100}\n");
-  const std::string root = playground.root();
+  const std::string& root = playground.root();
   const std::string own_cgroup =
       "$(findmnt -nft cgroup2 -o TARGET)$(sed -n 's/^0:://p' /proc/self/cgroup)";
   const auto read_only = [](const std::string& path) {
