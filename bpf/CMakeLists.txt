@@ -46,3 +46,4 @@ function(saker_bpf_object name)
 endfunction()
 
 saker_bpf_object(network)
+saker_bpf_object(enforce)

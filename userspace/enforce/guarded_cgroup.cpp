@@ -16,13 +16,13 @@
 #include <sstream>
 #include <thread>
 
+#include "enforce/bpf/pins.h"
 #include "sys/directory_entries.h"
 #include "sys/files.h"
 
 namespace saker {
 namespace {
 
-constexpr const char* kRuntimeDirectory = "/run/saker";
 constexpr std::string_view kNamePrefix = "saker-";
 constexpr std::string_view kClaimSuffix = ".lock";
 // A killed process lingers only while it is in an uninterruptible call.
@@ -58,6 +58,7 @@ Result<> settle_claim(const std::string& claim_path, std::chrono::seconds patien
     if (!path.ends_with(slash_name)) continue;
     const Result<Cgroup> cgroup = Cgroup::open(path);
     SAKER_TRY(cgroup ? cgroup->destroy(patience) : remove_if_v1_cgroup(path, patience));
+    SAKER_TRY(remove_pins(path));
   }
   unlink(claim_path.c_str());
   return {};

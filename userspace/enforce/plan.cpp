@@ -2,11 +2,21 @@
 
 #include <algorithm>
 
+#include "enforce/bpf/backends.h"
 #include "enforce/network/network_backend.h"
 #include "enforce/sandbox/backends.h"
 #include "enforce/sandbox/landlock.h"
 
 namespace saker {
+namespace {
+
+bool misses_later_files(const Backend& backend) {
+  return std::ranges::any_of(backend.coverage(), [](const Coverage& row) {
+    return row.part == part::kLaterFiles && row.strength < Strength::kTerminate;
+  });
+}
+
+}  // namespace
 
 Result<EnforcementPlan> EnforcementPlan::make(const Confinement& confinement, FileBackend choice) {
   EnforcementPlan plan;
@@ -26,8 +36,21 @@ Result<EnforcementPlan> EnforcementPlan::make(const Confinement& confinement, Fi
 }
 
 Result<> EnforcementPlan::add_file_backends(const Confinement& confinement, FileBackend choice) {
-  if (choice == FileBackend::kLandlock || (choice == FileBackend::kAuto && landlock::abi() > 0)) {
-    SAKER_TRY(add(make_landlock_backend(confinement)));
+  if (choice == FileBackend::kLandlock) return add(make_landlock_backend(confinement));
+  if (choice == FileBackend::kLsm) return add(make_lsm_backend(confinement));
+  if (choice == FileBackend::kTerminate) return add(make_terminate_backend(confinement));
+
+  const bool has_landlock = landlock::abi() > 0;
+  if (has_landlock) SAKER_TRY(add(make_landlock_backend(confinement)));
+  const Result<> lsm = add(make_lsm_backend(confinement));
+  if (lsm || (has_landlock && !misses_later_files(*backends_.back()))) return {};
+  const Result<> terminate = add(make_terminate_backend(
+      confinement, has_landlock ? ClauseChoice::kExclusions : ClauseChoice::kAll));
+  if (!terminate) {
+    warnings_.push_back(terminate.error().message);
+  } else if (lsm.error().code == kNeverCalled) {
+    warnings_.push_back(lsm.error().message +
+                        "; using `terminate` instead; add bpf to the boot option lsm=");
   }
   return {};
 }
@@ -39,7 +62,7 @@ Result<> EnforcementPlan::add(Result<std::unique_ptr<Backend>> backend) {
 }
 
 std::vector<std::string> EnforcementPlan::warnings() const {
-  std::vector<std::string> lines;
+  std::vector<std::string> lines = warnings_;
   for (const auto& backend : backends_) {
     std::ranges::move(backend->warnings(), std::back_inserter(lines));
   }

@@ -42,16 +42,6 @@ using ProgramSet = std::bitset<kPrograms.size()>;
 
 constexpr const char* kKernelRemedy = "Saker needs Linux 6.1 or later with BPF tracing and BTF";
 
-std::pair<int, int> kernel_version() {
-  utsname system{};
-  uname(&system);
-  const std::string_view release = system.release;
-  std::pair<int, int> version;
-  const char* const dot = std::from_chars(release.begin(), release.end(), version.first).ptr;
-  if (dot != release.end()) std::from_chars(dot + 1, release.end(), version.second);
-  return version;
-}
-
 // Room for every CPU to write flat out for the tens of milliseconds that a freeze can take.
 size_t default_ring_bytes() {
   constexpr size_t kMebibyte = size_t{1} << 20;
@@ -125,6 +115,16 @@ BlindSpot blind_spot(const bpf_program* program, std::string_view verb, std::str
 bool is_loaded(const bpf_program* program) { return bpf_program__autoload(program); }
 
 }  // namespace
+
+std::pair<int, int> kernel_version() {
+  utsname system{};
+  uname(&system);
+  const std::string_view release = system.release;
+  std::pair<int, int> version;
+  const char* const dot = std::from_chars(release.begin(), release.end(), version.first).ptr;
+  if (dot != release.end()) std::from_chars(dot + 1, release.end(), version.second);
+  return version;
+}
 
 void destroy_link(bpf_link* link) { bpf_link__destroy(link); }
 void destroy_skeleton(probes* skeleton) { probes__destroy(skeleton); }

@@ -13,6 +13,8 @@ struct probes;  // NOLINT(readability-identifier-naming): bpftool names it
 
 namespace saker {
 
+std::pair<int, int> kernel_version();  // major and minor
+
 void destroy_link(bpf_link* link);
 void destroy_skeleton(probes* skeleton);
 using Link = Handle<bpf_link, destroy_link>;

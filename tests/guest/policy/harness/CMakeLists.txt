@@ -1,0 +1,3 @@
+add_library(saker_bpf_backend_harness STATIC confined_session.cpp file_cases.cpp)
+target_compile_options(saker_bpf_backend_harness PRIVATE -O0)
+target_link_libraries(saker_bpf_backend_harness PUBLIC saker_enforce saker_test_support GTest::gtest)

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "enforce/bpf/backends.h"
+#include "enforce/guarded_cgroup.h"
+
+namespace saker::testing {
+
+// Makes a system call, and returns its result.
+using Call = std::function<long()>;
+
+inline constexpr int kKilled = -1;
+
+// Makes the call in a new process in the cgroup. Returns 0, its errno, or kKilled.
+int outcome_in(const Cgroup& cgroup, const Call& call);
+
+// Runs a program there, since nothing is enforced before the first exec.
+void start_enforcing(const Cgroup& cgroup);
+
+std::string new_session_id();
+
+// A cgroup under one back end alone, so that no mount or Landlock rule answers for it. Its
+// processes keep all of root's privileges. Throws if the back end cannot be had.
+class ConfinedSession {
+ public:
+  explicit ConfinedSession(const std::function<Result<std::unique_ptr<Backend>>()>& make);
+
+  const Cgroup& cgroup() const { return cgroup_->cgroup(); }
+  Backend& backend() { return *backend_; }
+  int outcome(const Call& call) const { return outcome_in(cgroup(), call); }
+
+ private:
+  std::unique_ptr<GuardedCgroup> cgroup_;
+  std::unique_ptr<Backend> backend_;
+};
+
+std::string pin_directory_of(const Cgroup& cgroup);
+
+}  // namespace saker::testing

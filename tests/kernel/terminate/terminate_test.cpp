@@ -1,0 +1,67 @@
+#include <fcntl.h>
+#include <gtest/gtest.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include "tests/guest/policy/harness/file_cases.h"
+
+namespace saker::testing {
+namespace {
+
+class TerminateTest : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    if (geteuid() != 0) GTEST_SKIP() << "loading BPF programs needs root";
+    scene_.policy.syscalls_deny = {{{.key = PolicyKey::kSyscallsDeny}, EventType::kSetsid}};
+  }
+
+  ConfinedSession start(ClauseChoice choice) {
+    return ConfinedSession([&] { return make_terminate_backend(scene_.confinement(), choice); });
+  }
+
+  Scene scene_;
+};
+
+TEST_F(TerminateTest, KillsForWhatIsForbiddenAndNothingElse) {
+  const ConfinedSession session = start(ClauseChoice::kAll);
+  expect_common_cases(scene_, session, kKilled);
+  EXPECT_EQ(session.outcome(setsid), kKilled);
+  EXPECT_EQ(session.outcome([] { return open_file("work/secret/absent", O_RDONLY); }), ENOENT);
+  EXPECT_TRUE(UniqueFd(open("work/secret/key", O_RDONLY | O_CLOEXEC))) << "outside the session";
+}
+
+TEST_F(TerminateTest, BesideLandlockChecksOnlyExclusions) {
+  const ConfinedSession session = start(ClauseChoice::kExclusions);
+  EXPECT_EQ(session.outcome([] { return open_file("work/sub/.env", O_CREAT); }), kKilled);
+  EXPECT_EQ(session.outcome([] { return mkdir("work/fixed/made", 0755); }), kKilled);
+  EXPECT_EQ(session.outcome([] { return execl("work/tool", "tool", nullptr); }), kKilled);
+  EXPECT_EQ(session.outcome([] { return open_file("elsewhere/file", O_RDWR); }), 0);
+  EXPECT_EQ(session.outcome([] { return connect_to("system/other.sock", SOCK_STREAM); }), 0);
+  EXPECT_EQ(session.outcome(setsid), 0);
+}
+
+TEST_F(TerminateTest, ABindMountDoesNotRelabelAFile) {
+  const ConfinedSession session = start(ClauseChoice::kAll);
+  EXPECT_EQ(session.outcome([] { return unshare(CLONE_NEWNS) + open_file("work/file", 0); }), 0);
+  const Call through_mount = [] {
+    if (unshare(CLONE_NEWNS) != 0 || mount("", "/", "", MS_REC | MS_PRIVATE, nullptr) != 0 ||
+        mount("work/secret", "work/sub", "", MS_BIND, nullptr) != 0) {
+      return -1L;
+    }
+    return open_file("work/sub/key", O_RDONLY);
+  };
+  EXPECT_EQ(session.outcome(through_mount), kKilled);
+  EXPECT_EQ(session.outcome([] { return open_file("work/file", O_RDONLY); }), 0);
+}
+
+TEST_F(TerminateTest, ReleaseRemovesThePins) {
+  ConfinedSession session = start(ClauseChoice::kAll);
+  EXPECT_TRUE(std::filesystem::exists(pin_directory_of(session.cgroup()) + "/link0"));
+  EXPECT_TRUE(session.backend().release());
+  EXPECT_FALSE(std::filesystem::exists(pin_directory_of(session.cgroup())));
+}
+
+}  // namespace
+}  // namespace saker::testing

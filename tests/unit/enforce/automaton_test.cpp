@@ -1,0 +1,146 @@
+#include "enforce/bpf/automaton.h"
+
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "policy/evaluator.h"
+
+namespace saker {
+namespace {
+
+using enum PolicyKey;
+
+class Generator {
+ public:
+  explicit Generator(unsigned seed) : random_(seed) {}
+
+  std::string path(size_t max_depth) {
+    std::string path;
+    for (size_t depth = below(max_depth + 1); depth > 0; --depth) {
+      path += "/" + one_of({"a", "b", "ab", "aab", "ba", ".env", "*", "\xC3\xA9"});
+    }
+    return path.empty() ? "/" : path;
+  }
+
+  Policy policy() {
+    Policy policy{.readonly = clauses(kFilesReadonly),
+                  .deny = clauses(kFilesDeny),
+                  .exec_deny = clauses(kExecDeny)};
+    if (below(2) == 0) policy.read = clauses(kFilesRead);
+    if (policy.read || below(2) == 0) policy.write = clauses(kFilesWrite);
+    if (below(2) == 0) policy.exec_allow = clauses(kExecAllow);
+    if (below(2) == 0) policy.network_allow = {socket(path(2)), socket("@" + path(2))};
+    return policy;
+  }
+
+ private:
+  size_t below(size_t limit) { return random_() % limit; }
+  std::string one_of(std::initializer_list<const char*> words) {
+    return words.begin()[below(words.size())];
+  }
+
+  static NetworkClause socket(const std::string& name) {
+    NetworkClause clause;
+    clause.key = kNetworkAllow;
+    clause.kind = NetworkClause::Kind::kUnix;
+    clause.unix_name = name;
+    return clause;
+  }
+
+  std::vector<PathClause> clauses(PolicyKey key) {
+    std::vector<PathClause> list(below(3));
+    for (PathClause& clause : list) {
+      clause = {{.key = key}, path(3)};
+      if (below(2) == 0) continue;
+      clause.pattern = {one_of({"**", "**", "*", "a*", "*b", "?", "*a*", "a?b", "*?", "***"})};
+      for (size_t more = below(3); more > 0; --more) {
+        clause.pattern.push_back(one_of({"**", "*", "a", ".env", "?a", "*a*b", "b*"}));
+      }
+    }
+    return list;
+  }
+
+  std::mt19937 random_;
+};
+
+uint32_t rights_by(const Evaluator& evaluator, const std::string& path) {
+  const auto unless = [](const Verdict& verdict, uint32_t right) { return verdict ? 0 : right; };
+  return unless(evaluator.file(path, FileAccess::kRead), MAY_READ) |
+         unless(evaluator.file(path, FileAccess::kWrite), MAY_WRITE) |
+         unless(evaluator.file(path, FileAccess::kExecute), MAY_EXECUTE) |
+         unless(evaluator.rename(path, path), MAY_RENAME) |
+         unless(evaluator.reach_unix(path, false), MAY_CONNECT);
+}
+
+Result<Automaton> compile(const Policy& policy) {
+  return Automaton::compile({.policy = policy}, ClauseChoice::kAll);
+}
+
+TEST(AutomatonTest, AgreesWithTheEvaluator) {
+  for (unsigned seed = 0; seed < 400; ++seed) {
+    Generator generator(seed);
+    const Policy policy = generator.policy();
+    const Evaluator evaluator(policy);
+    const Automaton automaton = compile(policy).value();
+    ASSERT_EQ(automaton.rules.unresolved_rights, rights_by(evaluator, "cut")) << "seed " << seed;
+    for (int i = 0; i < 200; ++i) {
+      const std::string path = generator.path(5);
+      ASSERT_EQ(automaton.verdict(path) & ALL_RIGHTS, rights_by(evaluator, path))
+          << "seed " << seed << ", " << path;
+      ASSERT_EQ((automaton.verdict("@" + path) & MAY_CONNECT) == 0,
+                evaluator.reach_unix("@" + path, false).has_value())
+          << "seed " << seed << ", @" << path;
+    }
+  }
+}
+
+TEST(AutomatonTest, APermittedRenameFreesNothingBelowIt) {
+  constexpr uint32_t kFileRights = MAY_READ | MAY_WRITE | MAY_EXECUTE;
+  int renames = 0;
+  for (unsigned seed = 0; seed < 200; ++seed) {
+    Generator generator(seed);
+    const Policy policy = generator.policy();
+    const Automaton automaton =
+        Automaton::compile({.policy = policy}, ClauseChoice::kExclusions).value();
+    for (int i = 0; i < 200; ++i) {
+      const std::string from = generator.path(3);
+      const std::string to = generator.path(3);
+      const std::string below = generator.path(3);
+      if (from == "/" || to == "/" || below == "/") continue;
+      const uint32_t verdict = automaton.verdict(from);
+      if ((verdict & MAY_RENAME) == 0 || verdict != automaton.verdict(to)) continue;
+      ++renames;
+      ASSERT_EQ(automaton.verdict(from + below) & kFileRights,
+                automaton.verdict(to + below) & kFileRights)
+          << "seed " << seed << ", " << from << " to " << to << ", " << below;
+    }
+  }
+  EXPECT_GT(renames, 1000);
+}
+
+TEST(AutomatonTest, GrowsInStepWithItsClauses) {
+  const auto cells_for = [](int count) {
+    Policy policy;
+    for (int i = 0; i < count; ++i) {
+      policy.deny.push_back({{}, fmt::format("/work/{}/key", i)});
+      policy.deny.push_back({{}, "/work", {"**", fmt::format("*.x{}", i)}});
+      policy.deny.push_back({{}, "/work", {"**", fmt::format("*secret{}_*", i)}});
+    }
+    return compile(policy).value().cells.size();
+  };
+  EXPECT_LE(cells_for(400), 11 * cells_for(40));
+}
+
+TEST(AutomatonTest, RefusesPatternsThatMultiply) {
+  Policy policy{.name = "tangle"};
+  for (char letter = 'a'; letter <= 'z'; ++letter) {
+    policy.deny.push_back({{}, "/", {"**", {letter}, "**", "key"}});
+  }
+  const Result<Automaton> automaton = compile(policy);
+  ASSERT_FALSE(automaton);
+  EXPECT_NE(automaton.error().message.find("tangle are too intricate"), std::string::npos);
+}
+
+}  // namespace
+}  // namespace saker
