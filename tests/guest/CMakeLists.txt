@@ -2,7 +2,7 @@ saker_tests(clock guest saker_sensor_harness)
 
 pkg_check_modules(uring REQUIRED IMPORTED_TARGET liburing)
 add_subdirectory(policy/harness)
-saker_tests(policy guest saker_bpf_backend_harness PkgConfig::uring)
+saker_tests(policy guest saker_bpf_backend_harness saker_policy_harness PkgConfig::uring)
 add_test(NAME guest.6.1.inactive_lsm
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run --share ${PROJECT_BINARY_DIR}
                  --kernel-argument lsm=landlock 6.1 $<TARGET_FILE:guest_policy_test>

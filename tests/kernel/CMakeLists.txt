@@ -1,6 +1,5 @@
 saker_tests(run kernel saker_pipeline)
 saker_tests(trail kernel saker_trail)
-saker_tests(terminate kernel HOST_ONLY saker_bpf_backend_harness)
 
 pkg_check_modules(uring REQUIRED IMPORTED_TARGET liburing)
 add_subdirectory(sensor/harness)
@@ -12,6 +11,7 @@ saker_tests(rules kernel saker_stand_ins)
 saker_tests(rules_heavy kernel HOST_ONLY saker_stand_ins)
 
 add_subdirectory(policy/harness)
+saker_tests(terminate kernel HOST_ONLY saker_bpf_backend_harness saker_policy_harness)
 saker_tests(policy kernel HOST_ONLY saker_policy_harness saker_enforce)
 
 add_subdirectory(policy_network/harness)

@@ -10,6 +10,19 @@
 namespace saker {
 namespace {
 
+// Holds nothing, and says why.
+class MissingBackend : public Backend {
+ public:
+  explicit MissingBackend(std::string reason) : reason_(std::move(reason)) {}
+
+  std::vector<Coverage> coverage() const override { return {}; }
+  std::vector<std::string> warnings() const override { return {reason_}; }
+  Result<> bind(const Cgroup& /*cgroup*/) override { return {}; }
+
+ private:
+  std::string reason_;
+};
+
 bool misses_later_files(const Backend& backend) {
   return std::ranges::any_of(backend.coverage(), [](const Coverage& row) {
     return row.part == part::kLaterFiles && row.strength < Strength::kTerminate;
@@ -46,13 +59,10 @@ Result<> EnforcementPlan::add_file_backends(const Confinement& confinement, File
   if (lsm || (has_landlock && !misses_later_files(*backends_.back()))) return {};
   const Result<> terminate = add(make_terminate_backend(
       confinement, has_landlock ? ClauseChoice::kExclusions : ClauseChoice::kAll));
-  if (!terminate) {
-    warnings_.push_back(terminate.error().message);
-  } else if (lsm.error().code == kNeverCalled) {
-    warnings_.push_back(lsm.error().message +
-                        "; using `terminate` instead; add bpf to the boot option lsm=");
-  }
-  return {};
+  if (!terminate) return add(std::make_unique<MissingBackend>(terminate.error().message));
+  if (lsm.error().code != kNeverCalled) return {};
+  return add(std::make_unique<MissingBackend>(
+      lsm.error().message + "; using `terminate` instead; add bpf to the boot option lsm="));
 }
 
 Result<> EnforcementPlan::add(Result<std::unique_ptr<Backend>> backend) {
@@ -62,7 +72,7 @@ Result<> EnforcementPlan::add(Result<std::unique_ptr<Backend>> backend) {
 }
 
 std::vector<std::string> EnforcementPlan::warnings() const {
-  std::vector<std::string> lines = warnings_;
+  std::vector<std::string> lines;
   for (const auto& backend : backends_) {
     std::ranges::move(backend->warnings(), std::back_inserter(lines));
   }

@@ -39,7 +39,6 @@ class EnforcementPlan {
   std::vector<std::unique_ptr<Backend>> backends_;
   size_t bound_ = 0;  // how many of them bind was tried on
   CoverageTable coverage_;
-  std::vector<std::string> warnings_;  // about back ends that could not be had
 };
 
 // Why the policy refuses a session with this coverage and isolation, if it does.

@@ -208,6 +208,7 @@ TEST(InactiveLsmTest, DISABLED_IsFoundAtCreation) {
   const Policy policy;
   const auto backend = make_lsm_backend({.policy = policy, .session_id = new_session_id()});
   ASSERT_FALSE(backend);
+  EXPECT_EQ(backend.error().code, kNeverCalled);
   EXPECT_EQ(backend.error().message,
             "BPF LSM cannot be used: its programs attach, but did not stop a forbidden open");
 }

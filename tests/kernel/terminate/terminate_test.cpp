@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 
 #include "tests/guest/policy/harness/file_cases.h"
+#include "tests/kernel/policy/harness/playground.h"
+#include "tests/kernel/policy/harness/shared_cases.h"
 
 namespace saker::testing {
 namespace {
@@ -61,6 +63,19 @@ TEST_F(TerminateTest, ReleaseRemovesThePins) {
   EXPECT_TRUE(std::filesystem::exists(pin_directory_of(session.cgroup()) + "/link0"));
   EXPECT_TRUE(session.backend().release());
   EXPECT_FALSE(std::filesystem::exists(pin_directory_of(session.cgroup())));
+}
+
+TEST_F(TerminateTest, RunAgreesWithTheEvaluator) {
+  for (unsigned seed = 1; seed <= 5; ++seed) check_generated_policy("terminate", seed);
+}
+
+TEST_F(TerminateTest, RunByDefaultStopsAFileThatAppearsLater) {
+  const Playground playground("auto");
+  playground.set_policy("files: {deny: ['~/work/**/.env'], readonly: [~/work/*/hooks]}");
+  playground.check({{{"mkdir", "~/work/later"}},
+                    {{"create", "~/work/later/.env"}, "refused"},
+                    {{"mkdir", "~/work/later/hooks"}, "refused"},
+                    {{"create", "~/work/later/plain"}}});
 }
 
 }  // namespace

@@ -34,6 +34,12 @@ std::vector<Coverage> common_claims(const Policy& policy, const char* mechanism,
     if (!may_have_older_links(*clause)) continue;
     rows.push_back({clause->key, clause->entry, part::kOlderLinks, mechanism, Strength::kNone});
   }
+  const auto is_everything = [](const PathClause& clause) {
+    return clause.prefix == "/" && clause.pattern.empty();
+  };
+  if (policy.exec_allow && std::ranges::none_of(*policy.exec_allow, is_everything)) {
+    rows.push_back({kExecAllow, "", part::kUnnamedPrograms, mechanism, Strength::kNone});
+  }
   return rows;
 }
 

@@ -10,6 +10,7 @@ namespace saker {
 namespace part {
 inline constexpr const char* kIndirectPaths = "changes by a path with a symlink or .. in it";
 inline constexpr const char* kMovedDirectories = "files whose directory is renamed";
+inline constexpr const char* kUnnamedPrograms = "programs run from memory or by the dynamic loader";
 inline constexpr const char* kUring = "io_uring requests";
 }  // namespace part
 

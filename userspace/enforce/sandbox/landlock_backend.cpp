@@ -3,6 +3,7 @@
 #include <climits>
 #include <cstdlib>
 
+#include "enforce/bpf/claims.h"
 #include "enforce/sandbox/backends.h"
 #include "enforce/sandbox/git_ignore.h"
 #include "enforce/sandbox/landlock.h"
@@ -24,7 +25,6 @@ constexpr const char* kMask = "mount mask";
 constexpr const char* kReadOnlyMount = "read-only mount";
 constexpr const char* kStagedNames =
     "new names beside a listed file, which vanish with the session";
-constexpr const char* kUnnamedPrograms = "programs run from memory or by the dynamic loader";
 
 // The kernel executes one of these for every dynamic program.
 constexpr const char* kLoaders[] = {"/lib64/ld-linux-x86-64.so.2", "/lib/ld-linux.so.2",
@@ -95,7 +95,7 @@ class LandlockBackend : public Backend {
     if (!policy_.exec_allow) return {};
     claim(PolicyKey::kExecAllow, "", kLandlock);
     if (executable_.covers("/")) return {};
-    concede(PolicyKey::kExecAllow, "", kLandlock, kUnnamedPrograms);
+    concede(PolicyKey::kExecAllow, "", kLandlock, part::kUnnamedPrograms);
     std::array<char, PATH_MAX> resolved{};
     for (const char* loader : kLoaders) {
       if (realpath(loader, resolved.data()) != nullptr) executable_.add(resolved.data());
