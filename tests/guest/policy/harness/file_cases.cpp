@@ -238,8 +238,8 @@ long race_for_secret(int attempts) {
   stat("work/secret/key", &secret);
   std::thread([] {
     for (bool is_secret = true;; is_secret = !is_secret) {
-      (is_secret ? std::string_view("work/secret/key", 16) : std::string_view("work/sub/file", 14))
-          .copy(path.data(), path.size());
+      const std::string_view next = is_secret ? "work/secret/key" : "work/sub/file";
+      path[next.copy(path.data(), next.size())] = '\0';
       std::atomic_thread_fence(std::memory_order_seq_cst);
     }
   }).detach();
