@@ -103,6 +103,8 @@ Strength CoverageTable::strength_of(const Violation& violation) const {
       violation.clause != nullptr ? std::string_view(violation.clause->entry) : "";
   Strength weakest = Strength::kPrevent;
   for (const Coverage& row : rows_) {
+    const bool is_about_unix = row.part == part::kPathSockets || row.part == part::kAbstractSockets;
+    if (is_about_unix && !violation.is_unix_socket) continue;
     if (row.key == violation.key && row.entry == entry && judge_can_see(row.part)) {
       weakest = std::min(weakest, row.strength);
     }

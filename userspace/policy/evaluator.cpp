@@ -121,9 +121,9 @@ Verdict Evaluator::reach(const Endpoint& peer, std::span<const std::string> doma
 
 Verdict Evaluator::reach_unix(std::string_view name, bool is_inside_session) const {
   if (!index_->policy.network_allow || is_inside_session) return {};
-  return unless_listed(name.starts_with('@') ? index_->abstract_names.contains(name)
-                                             : index_->find(name)[kNetworkAllow] != nullptr,
-                       kNetworkAllow);
+  const bool is_listed = name.starts_with('@') ? index_->abstract_names.contains(name)
+                                               : index_->find(name)[kNetworkAllow] != nullptr;
+  return is_listed ? Verdict() : Violation{.key = kNetworkAllow, .is_unix_socket = true};
 }
 
 Verdict Evaluator::look_up(std::string_view domain) const {

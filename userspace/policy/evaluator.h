@@ -20,6 +20,7 @@ enum class FileAccess : uint8_t {
 struct Violation {
   PolicyKey key{};
   const Clause* clause = nullptr;  // the entry that forbids it; null when an allow list lacks one
+  bool is_unix_socket = false;
 };
 
 // Empty when the policy permits the action.

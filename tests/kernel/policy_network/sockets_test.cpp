@@ -11,8 +11,9 @@
 namespace saker::testing {
 namespace {
 
+// The abstract name weakens the hold on Unix sockets, which must not get a denied lookup killed.
 constexpr const char* kPolicy = R"(
-  allow: ["192.0.2.1:8001", "[2001:db8::1]:8001", "192.0.2.64/26", "0.0.0.0/8",
+  allow: ["192.0.2.1:8001", "[2001:db8::1]:8001", "192.0.2.64/26", "0.0.0.0/8", "unix:@tool",
           "api.example.com:8001", "six.example.com:8001", "*.example.org:8001"],
   listen: ["127.0.0.0/8:*", "[::1]:*", "192.0.2.1:9001", "0.0.0.0:9002"])";
 

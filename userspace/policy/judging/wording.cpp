@@ -29,7 +29,8 @@ std::string flag_for(PolicyKey key, std::string_view entry) {
 }
 
 std::string remedy_for(const Offence& offence) {
-  const auto [key, clause] = offence.violation;
+  const PolicyKey key = offence.violation.key;
+  const Clause* const clause = offence.violation.clause;
   if (clause != nullptr) {
     return fmt::format("remove {} from {} at {}", quoted(clause->entry), name_of(key),
                        policy_load::place_of(*clause));
@@ -61,7 +62,8 @@ std::vector<OutputField> output_fields_of(const Observation& observation) {
 }  // namespace
 
 void describe_offence(const Offence& offence, const Policy& policy, PolicyVerdict& verdict) {
-  const auto [key, clause] = offence.violation;
+  const PolicyKey key = offence.violation.key;
+  const Clause* const clause = offence.violation.clause;
   verdict.clause = fmt::format("{}:{}:{}", clause != nullptr ? clause->policy : policy.name,
                                name_of(key), clause != nullptr ? clause->entry : "");
   verdict.target = offence.target;
