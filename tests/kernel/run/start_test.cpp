@@ -131,7 +131,8 @@ TEST_F(Start, FindsCommandsAsAShellDoes) {
 TEST_F(Start, RefusesBadFlags) {
   expect_refusal({saker_program(), "run"}, "no command");
   const std::vector<std::pair<Words, std::string>> cases = {
-      {{"--policy", "p"}, "--policy"},
+      {{"--policy", "p"}, "neither a file nor a preset"},
+      {{"--allow-net", "a.test:1"}, "need a policy"},
       {{"--mode", "loud"}, "--mode"},
       {{"--label", "x"}, "KEY=VALUE"},
       {{"--fail-on", "bad"}, "critical"},
