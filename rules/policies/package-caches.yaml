@@ -5,9 +5,9 @@ name: package-caches
 
 files:
   # A final slash marks a directory, so that a session can have one that does not exist yet.
+  # ~/.ccache is left out for that reason: ccache abandons its usual cache once that one appears.
   write:
     - ${HOME}/.cache/     # pip, uv, Poetry, Go, Yarn, Deno, ccache, Bazel and many more
-    - ${HOME}/.ccache/
     - ${HOME}/.npm/
     - ${HOME}/.yarn/berry/
     - ${HOME}/.local/share/pnpm/store/

@@ -109,9 +109,10 @@ TEST_F(OrdinaryWork, PackageCachesOldAndNew) {
                   "echo '{\"name\": \"a\", \"version\": \"1.0.0\"}' >package.json\n"
                   "npm --offline --no-update-notifier pack\n"
                   "npm --offline --no-update-notifier cache add ./a-1.0.0.tgz\n"
+                  "test ! -e ~/.ccache\n"
                   "mkdir ~/.cache/pip; echo wheel >~/.cache/pip/entry"});
   EXPECT_EQ(playground_->content("~/.cache/pip/entry"), "wheel\n");
-  prepare("test -d ~/.npm/_cacache && test ! -e ~/.ccache");
+  prepare("test -d ~/.npm/_cacache && test ! -e ~/.m2");
 }
 
 TEST_F(OrdinaryWork, NodeSavesAConfigByLockAndRename) {
