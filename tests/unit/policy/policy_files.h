@@ -13,7 +13,7 @@ class PolicyFiles {
  public:
   PolicyFiles() {
     directory.write("work/README", "");
-    directory.write("home/.profile", "");
+    directory.write("home/.notes", "");
   }
 
   Result<Policy> try_source(std::string source) const {
