@@ -143,16 +143,11 @@ class RuleEngine final : public RuleSet {
 
   Finding make_finding(const CompiledRule& rule, const Observation& observation) {
     const RuleDefinition& definition = *rule.definition;
-    const SessionHeader& header = observation.session->header();
-    Finding finding{.session_id = header.id,
-                    .event_number = observation.event->number,
-                    .time_ns = observation.event->time_ns,
-                    .hostname = header.hostname,
-                    .rule = rule.name(),
-                    .priority = definition.priority,
-                    .tags = {definition.tags.begin(), definition.tags.end()},
-                    .action = definition.action};
-    finding.id = finding_id(header.id, finding.event_number, finding.rule);
+    Finding finding =
+        identified(observation, {.rule = rule.name(),
+                                 .priority = definition.priority,
+                                 .tags = {definition.tags.begin(), definition.tags.end()},
+                                 .action = definition.action});
     rule.output.fill(finding, matcher_.reader());
     return finding;
   }

@@ -6,11 +6,21 @@
 
 namespace saker {
 
-std::string finding_id(std::string_view session_id, uint64_t event_number, std::string_view rule) {
+Finding identified(const SessionHeader& session, Finding finding) {
   constexpr size_t kIdBytes = 16;
   thread_local Sha256 hash;
-  hash.update(fmt::format("{}:{}:{}:{}", session_id.size(), session_id, event_number, rule));
-  return to_hex(bytes_of(hash.finish()).substr(0, kIdBytes));
+  hash.update(fmt::format("{}:{}:{}:{}", session.id.size(), session.id, finding.event_number,
+                          finding.rule));
+  finding.id = to_hex(bytes_of(hash.finish()).substr(0, kIdBytes));
+  finding.session_id = session.id;
+  finding.hostname = session.hostname;
+  return finding;
+}
+
+Finding identified(const Observation& cause, Finding finding) {
+  finding.event_number = cause.event->number;
+  finding.time_ns = cause.event->time_ns;
+  return identified(cause.session->header(), std::move(finding));
 }
 
 }  // namespace saker

@@ -1,12 +1,15 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <string_view>
+#include "event/finding.h"
+#include "event/observation.h"
 
 namespace saker {
 
-// The same for the same cause, in a live run, a replay and each retry of an output.
-std::string finding_id(std::string_view session_id, uint64_t event_number, std::string_view rule);
+// Gives a finding that has its rule its session, host and id. The id is the same for the same
+// cause, in a live run, a replay and each retry of an output.
+Finding identified(const SessionHeader& session, Finding finding);
+
+// The same, with the number and time of the event that caused it.
+Finding identified(const Observation& cause, Finding finding);
 
 }  // namespace saker

@@ -12,20 +12,14 @@ namespace {
 
 Finding loss_finding(const Observation& cause) {
   constexpr const char* kRule = "Events lost";
-  const SessionHeader& header = cause.session->header();
-  const Event& event = *cause.event;
-  const int64_t lost = event.args[0];
-  return {.id = finding_id(header.id, event.number, kRule),
-          .session_id = header.id,
-          .event_number = event.number,
-          .time_ns = event.time_ns,
-          .hostname = header.hostname,
-          .kind = FindingKind::kHealth,
-          .rule = kRule,
-          .priority = Priority::kWarning,
-          .source = "internal",
-          .message = counted(lost, "event") + " could not be recorded or checked",
-          .output_fields = {{.name = "loss.count", .json = std::to_string(lost)}}};
+  const int64_t lost = cause.event->args[0];
+  return identified(cause,
+                    {.kind = FindingKind::kHealth,
+                     .rule = kRule,
+                     .priority = Priority::kWarning,
+                     .source = "internal",
+                     .message = counted(lost, "event") + " could not be recorded or checked",
+                     .output_fields = {{.name = "loss.count", .json = std::to_string(lost)}}});
 }
 
 }  // namespace

@@ -18,20 +18,19 @@ std::optional<Finding> TimeLimit::check() {
   const std::string clause = policy_->name + ":limits:time";
   std::string clause_json;
   append_json_string(clause_json, clause);
-  return Finding{
-      .id = finding_id(header_.id, 0, kRule),
-      .session_id = header_.id,
-      .time_ns = nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count(),
-      .hostname = header_.hostname,
-      .kind = FindingKind::kPolicy,
-      .rule = kRule,
-      .priority = Priority::kWarning,
-      .source = "internal",
-      .message = fmt::format("the session has run for the {:g} s that {} allows; raise limits.time "
-                             "to give it longer",
-                             std::chrono::duration<double>(limit).count(), policy_->name),
-      .output_fields = {{.name = "policy.clause", .json = clause_json}},
-      .action = policy_->on_violation == Action::kAlert ? Action::kAlert : Action::kKillSession};
+  return identified(
+      header_,
+      {.time_ns = nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count(),
+       .kind = FindingKind::kPolicy,
+       .rule = kRule,
+       .priority = Priority::kWarning,
+       .source = "internal",
+       .message =
+           fmt::format("the session has run for the {:g} s that {} allows; raise limits.time "
+                       "to give it longer",
+                       std::chrono::duration<double>(limit).count(), policy_->name),
+       .output_fields = {{.name = "policy.clause", .json = clause_json}},
+       .action = policy_->on_violation == Action::kAlert ? Action::kAlert : Action::kKillSession});
 }
 
 }  // namespace saker

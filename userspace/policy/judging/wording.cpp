@@ -71,26 +71,21 @@ void describe_offence(const Offence& offence, const Policy& policy, PolicyVerdic
 }
 
 Finding finding_for(const Offence& offence, const Observation& observation) {
-  const SessionHeader& header = observation.session->header();
-  const Event& event = *observation.event;
   const PolicyVerdict& verdict = *observation.verdict;
   std::string_view clause = verdict.clause;
   if (offence.violation.clause == nullptr) clause.remove_suffix(1);
-  return {.id = finding_id(header.id, event.number, kRule),
-          .session_id = header.id,
-          .event_number = event.number,
-          .time_ns = event.time_ns,
-          .hostname = header.hostname,
-          .kind = FindingKind::kPolicy,
-          .rule = kRule,
-          .priority = Priority::kWarning,
-          .tags = {std::string(name_of(offence.violation.key))},
-          .message = fmt::format(
-              "{} may not {} {} ({}){}{}",
-              observation.process != nullptr ? observation.process->main_thread.name : "a process",
-              offence.verb, offence.target, clause, verdict.remedy.empty() ? "" : "; to allow it, ",
-              verdict.remedy),
-          .output_fields = output_fields_of(observation)};
+  return identified(
+      observation,
+      {.kind = FindingKind::kPolicy,
+       .rule = kRule,
+       .priority = Priority::kWarning,
+       .tags = {std::string(name_of(offence.violation.key))},
+       .message = fmt::format(
+           "{} may not {} {} ({}){}{}",
+           observation.process != nullptr ? observation.process->main_thread.name : "a process",
+           offence.verb, offence.target, clause, verdict.remedy.empty() ? "" : "; to allow it, ",
+           verdict.remedy),
+       .output_fields = output_fields_of(observation)});
 }
 
 }  // namespace saker::judging
