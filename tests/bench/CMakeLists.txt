@@ -1,10 +1,13 @@
 find_package(benchmark REQUIRED)
 
-add_library(saker_bench_support STATIC comparison.cpp empty_probe.cpp)
+add_library(saker_bench_support STATIC comparison.cpp empty_probe.cpp everything_on.cpp)
 target_link_libraries(saker_bench_support PUBLIC saker_test_support PkgConfig::libbpf)
 
-# It links nothing of Saker's, so that it starts as cheaply as any small program.
+add_library(saker_bench_monitors STATIC monitors.cpp)
+target_link_libraries(saker_bench_monitors PUBLIC saker_bench_support saker_pipeline)
+
 add_executable(bench_workload workload.cpp)
+add_executable(bench_counted_workload counted_workload.cpp)
 
 # Each NAME_bench.cpp is a program, which `./dev bench [NAME]` builds and runs as root.
 file(GLOB sources CONFIGURE_DEPENDS *_bench.cpp)
@@ -15,6 +18,9 @@ foreach(source IN LISTS sources)
                         benchmark::benchmark)
   add_dependencies(${target} saker bench_workload)
 endforeach()
+target_link_libraries(overhead_bench PRIVATE saker_bench_monitors)
+target_link_libraries(instructions_bench PRIVATE saker_bench_monitors)
+add_dependencies(instructions_bench bench_counted_workload)
 target_link_libraries(guests_bench PRIVATE saker_guest_crowd)
 target_link_libraries(outputs_bench PRIVATE saker_daemon_harness saker_receivers)
 target_sources(detection_bench PRIVATE detection/corpus.cpp detection/plain_detectors.cpp)

@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <cstdio>
 #include <limits>
+#include <numeric>
+#include <random>
 
 #include "tests/support/command.h"
 
@@ -39,6 +42,71 @@ Result<std::vector<Cost>> best_costs(const std::vector<Contender>& contenders) {
   return best;
 }
 
+using Rounds = std::vector<Cost>;
+
+// Each round has an order of its own, so that nobody always cleans up after the same neighbour.
+Result<std::vector<Rounds>> shuffled_rounds(const std::vector<Contender>& contenders) {
+  std::vector<Rounds> costs(contenders.size());
+  std::vector<size_t> order(contenders.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::mt19937 random(1);
+  const int rounds = std::ranges::max_element(contenders, {}, &Contender::rounds)->rounds;
+  for (int round = 0; round < rounds; ++round) {
+    std::ranges::shuffle(order, random);
+    for (const size_t i : order) {
+      if (round >= contenders[i].rounds) continue;
+      SAKER_LET(cost, contenders[i].measure());
+      costs[i].push_back(cost);
+    }
+  }
+  return costs;
+}
+
+struct Median {
+  double value = 0;
+  double low = 0;
+  double high = 0;
+  bool has_range = false;
+};
+
+// The range is the sign test's, which assumes nothing of the noise's shape. It needs six samples.
+Median median_of(std::vector<double> samples) {
+  std::ranges::sort(samples);
+  const size_t count = samples.size();
+  Median median{.value = (samples[(count - 1) / 2] + samples[count / 2]) / 2};
+  double chance = std::pow(0.5, count);  // that exactly `below` samples lie below the true median
+  double tail = chance;
+  for (size_t below = 0; tail <= 0.025; ++below) {
+    median = {median.value, samples[below], samples[count - 1 - below], true};
+    chance *= static_cast<double>(count - below) / static_cast<double>(below + 1);
+    tail += chance;
+  }
+  return median;
+}
+
+double median_ns(const Rounds& rounds, double Cost::* time) {
+  std::vector<double> times;
+  for (const Cost& cost : rounds) times.push_back(cost.*time);
+  return median_of(times).value;
+}
+
+Median median_ratio(const Rounds& rounds, const Rounds& baseline) {
+  std::vector<double> ratios(std::min(rounds.size(), baseline.size()));
+  for (size_t i = 0; i < ratios.size(); ++i) ratios[i] = rounds[i].wall_ns / baseline[i].wall_ns;
+  return median_of(ratios);
+}
+
+std::string ratio_text(const Median& ratio) {
+  if (!ratio.has_range || ratio.low == ratio.high) return fmt::format("{:.3f}", ratio.value);
+  return fmt::format("{:.3f} ({:.2f}-{:.2f})", ratio.value, ratio.low, ratio.high);
+}
+
+std::string judgement(const Median& ratio, double most) {
+  const bool is_clear = ratio.has_range && (ratio.high <= most || ratio.low > most);
+  return fmt::format("at most {:.2f}: {}{}", most, verdict(ratio.value <= most),
+                     is_clear ? "" : ", within the noise");
+}
+
 }  // namespace
 
 Result<CommandCost> time_command(const std::vector<std::string>& argv) {
@@ -66,6 +134,33 @@ Result<> compare(std::string_view title, const std::vector<Contender>& contender
       fmt::print("{:>16.2f}", best[i].wall_ns / baseline_ns);
     }
     fmt::print("{:>12}\n", duration_text(best[i].cpu_ns));
+  }
+  std::fflush(stdout);
+  return {};
+}
+
+Result<> compare_closely(std::string_view title, const std::vector<Contender>& contenders,
+                         const std::vector<Target>& targets) {
+  SAKER_LET(costs, shuffled_rounds(contenders));
+  fmt::print("\n{:<30}{:>10}{:>10}", title, "time", "all CPU");
+  for (const Contender& baseline : contenders) {
+    if (baseline.is_baseline) fmt::print("  {:<20}", "/ " + baseline.name);
+  }
+  fmt::print("  target\n");
+  for (size_t i = 0; i < contenders.size(); ++i) {
+    fmt::print("  {:<28}{:>10}{:>10}", contenders[i].name,
+               duration_text(median_ns(costs[i], &Cost::wall_ns)),
+               duration_text(median_ns(costs[i], &Cost::cpu_ns)));
+    for (size_t baseline = 0; baseline < contenders.size(); ++baseline) {
+      if (!contenders[baseline].is_baseline) continue;
+      fmt::print("  {:<20}", ratio_text(median_ratio(costs[i], costs[baseline])));
+    }
+    for (const Target& target : targets) {
+      if (target.contender != i) continue;
+      fmt::print("  / {} {}", contenders[target.baseline].name,
+                 judgement(median_ratio(costs[i], costs[target.baseline]), target.most));
+    }
+    fmt::print("\n");
   }
   std::fflush(stdout);
   return {};
