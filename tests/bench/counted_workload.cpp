@@ -2,43 +2,42 @@
 // Prints a line for each loop: the CPU time of one repeat in the caller, the same in the whole
 // machine, and how many repeats it made in all.
 
-#include <dirent.h>
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <ctime>
+#include <fstream>
+#include <sstream>
+#include <string>
 
 #include "tests/bench/operations.h"
 
 namespace saker::bench {
 namespace {
 
-double read_ns(clockid_t clock) {
-  timespec time{};
-  clock_gettime(clock, &time);
-  return static_cast<double>(time.tv_sec) * 1e9 + static_cast<double>(time.tv_nsec);
+// With the children that were waited for.
+double caller_ns() {
+  timespec own{};
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &own);
+  rusage children{};
+  getrusage(RUSAGE_CHILDREN, &children);
+  return static_cast<double>(own.tv_sec + children.ru_utime.tv_sec + children.ru_stime.tv_sec) *
+             1e9 +
+         static_cast<double>(children.ru_utime.tv_usec + children.ru_stime.tv_usec) * 1e3 +
+         static_cast<double>(own.tv_nsec);
 }
 
-double children_ns() {
-  rusage usage{};
-  getrusage(RUSAGE_CHILDREN, &usage);
-  return static_cast<double>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1e9 +
-         static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1e3;
-}
-
-double caller_ns() { return read_ns(CLOCK_PROCESS_CPUTIME_ID) + children_ns(); }
-
-// Every process with all its threads, the kernel's own among them. /proc/stat only samples.
+// All the time that the one CPU was not idle, so with interrupts and the kernel's own threads. Only
+// this file has the idle time to the nanosecond.
 double machine_ns() {
-  double total_ns = children_ns();
-  DIR* processes = opendir("/proc");
-  if (processes == nullptr) std::exit(1);
-  while (const dirent* entry = readdir(processes)) {
-    const auto pid = static_cast<pid_t>(std::strtol(entry->d_name, nullptr, 10));
-    clockid_t clock = 0;
-    if (pid > 0 && clock_getcpuclockid(pid, &clock) == 0) total_ns += read_ns(clock);
-  }
-  closedir(processes);
-  return total_ns;
+  std::stringstream file;
+  file << std::ifstream("/proc/timer_list").rdbuf();
+  const std::string text = file.str();
+  const auto number_after = [&](const char* label) {
+    return std::stod(text.substr(text.find_first_of("0123456789", text.find(label))));
+  };
+  return number_after("now at") - number_after(".idle_sleeptime") -
+         number_after(".iowait_sleeptime");
 }
 
 // Lets the monitor finish: its backlog, and what it puts off, such as a checkpoint.
@@ -67,13 +66,18 @@ Spent spend(Operation operation, long count, const char* path) {
 
 // The difference between two lengths leaves out the pauses and the reading of the clocks.
 void print_cost(Operation operation, long count, const char* path) {
-  const long few = count / 20;
-  spend(operation, few, path);  // fills the caches
-  const Spent shorter = spend(operation, few, path);
+  constexpr int kShortLoops = 4;
+  const long few = count / 50;
+  // The first fill the caches, and take what is left of the monitor's start.
+  Spent shorter = spend(operation, few, path);
+  for (int loop = 1; loop < kShortLoops; ++loop) {
+    shorter = std::ranges::min(shorter, spend(operation, few, path), {}, &Spent::machine_ns);
+  }
   const Spent longer = spend(operation, few + count, path);
-  std::printf(
-      "%.1f %.1f %ld\n", (longer.caller_ns - shorter.caller_ns) / static_cast<double>(count),
-      (longer.machine_ns - shorter.machine_ns) / static_cast<double>(count), 3 * few + count);
+  std::printf("%.1f %.1f %ld\n",
+              (longer.caller_ns - shorter.caller_ns) / static_cast<double>(count),
+              (longer.machine_ns - shorter.machine_ns) / static_cast<double>(count),
+              (kShortLoops + 1) * few + count);
 }
 
 // A million instructions, and the few of the call, by which the clocks can be checked.

@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include <climits>
 #include <cmath>
 #include <cstdlib>
 #include <filesystem>
@@ -136,6 +137,10 @@ Result<> count_in_guest(const Words& packages) {
     SAKER_LET(auditd, auditd_monitor(packages[0], packages[1]));
     monitors.push_back(std::move(auditd));
   }
+  // Every 10 s it would copy parts of some heap, which is millions of instructions and no loop's.
+  std::ofstream("/sys/kernel/mm/transparent_hugepage/khugepaged/scan_sleep_millisecs") << INT_MAX;
+  // Into the page cache: the clocks race ahead while a page is on its way from the host.
+  SAKER_TRY(time_command({"dd", "if=" + measured_saker(), "of=/dev/null", "bs=1M"}));
   SAKER_TRY(check_clocks(monitors[0]));
   std::vector<std::vector<Count>> tables(loops.size());
   for (const Monitor& monitor : monitors) {

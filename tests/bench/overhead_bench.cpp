@@ -1,35 +1,35 @@
 // What being watched costs a workload: under Saker, beside nothing, the floor and strace.
 
+#include <sched.h>
+
 #include <cstdlib>
 #include <filesystem>
 
-#include "sources/kernel/kernel_source.h"
-#include "tests/bench/comparison.h"
-#include "tests/bench/empty_probe.h"
+#include "tests/bench/everything_on.h"
+#include "tests/bench/monitors.h"
 #include "tests/support/locations.h"
-#include "tests/support/temp_directory.h"
 #include "trail/trail_reader.h"
 
 namespace saker::bench {
 namespace {
 
-using Words = std::vector<std::string>;
 using testing::TempDirectory;
 
+constexpr size_t kNoProbe = 0;
+constexpr size_t kEmptyProbe = 1;
+constexpr double kMostOverFloor = 1.05;
+constexpr int kSlowMonitorRounds = 2;
+constexpr int kSlowMonitorDivisor = 10;
+
 struct Loop {
+  std::string key;  // in SAKER_BENCH_LOOPS
   std::string operation;
+  std::string path = "-";
   int count = 0;
-  std::string path;
+  int rounds = 0;
+  size_t target_baseline = kNoProbe;  // of the row `saker run`
+  double target = 0;
 };
-
-Words operator+(Words wrapper, const Words& command) {
-  wrapper.insert(wrapper.end(), command.begin(), command.end());
-  return wrapper;
-}
-
-Words saker_run(const std::string& trail) {
-  return {testing::saker_program(), "run", "--quiet", "--trail", trail, "--"};
-}
 
 Words workload_command(const Loop& loop) {
   return {testing::build_directory() / "tests/bench/bench_workload", loop.operation,
@@ -37,61 +37,80 @@ Words workload_command(const Loop& loop) {
 }
 
 // Time is that of the loop alone. CPU is that of the whole command, with the monitor's start-up.
-Result<Cost> cost_per_operation(const Loop& loop, const Words& wrapper = {}) {
-  SAKER_LET(run, time_command(wrapper + workload_command(loop)));
+Result<Cost> cost_per_operation(Loop loop, const Monitor& monitor) {
+  if (monitor.is_slow) loop.count = std::max(1, loop.count / kSlowMonitorDivisor);
+  const TempDirectory place;
+  SAKER_LET(run, monitor.watch(workload_command(loop), place));
+  if (monitor.loss && loop.operation == "open+close") {
+    SAKER_LET(loss, monitor.loss({loop.path, loop.count}, place));
+    if (loss != 0) return fail("{} lost {:.3g}% of the opens", monitor.name, loss * 100);
+  }
   return Cost{.wall_ns = std::stod(run.out) / loop.count, .cpu_ns = run.cost.cpu_ns / loop.count};
 }
 
-Result<Cost> under_empty_probe(const Loop& loop) {
-  return attach_empty_probe().and_then([&](const UniqueFd&) { return cost_per_operation(loop); });
+Result<> compare_monitors(const Loop& loop, const std::vector<Monitor>& monitors) {
+  const char* chosen_rounds = std::getenv("SAKER_BENCH_ROUNDS");
+  const int rounds = chosen_rounds != nullptr ? std::max(1, std::stoi(chosen_rounds)) : loop.rounds;
+  const bool is_build = loop.key == "build";
+  std::vector<Contender> contenders;
+  std::vector<Target> targets;
+  for (const Monitor& monitor : monitors) {
+    // A build is slow, and its time goes to the pair that the target is about.
+    if (is_build && monitor.key == "outside") continue;
+    const bool is_aside = monitor.is_slow || (is_build && monitor.key == "empty");
+    if (monitor.key == "outside") {
+      targets.push_back({contenders.size(), kEmptyProbe, kMostOverFloor});
+    } else if (monitor.key == "saker") {
+      targets.push_back({contenders.size(), loop.target_baseline, loop.target});
+    }
+    contenders.push_back({.name = monitor.name,
+                          .measure = [&] { return cost_per_operation(loop, monitor); },
+                          .rounds = is_aside ? std::min(rounds, kSlowMonitorRounds) : rounds,
+                          .is_baseline = contenders.size() <= kEmptyProbe});
+  }
+  return compare_closely(fmt::format("{}, {} a round", loop.key, loop.count), contenders, targets);
 }
 
-Result<Cost> outside_any_session(const Loop& loop) {
-  return KernelSource::start({}).and_then([&](const auto&) { return cost_per_operation(loop); });
+int usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
-Result<Cost> under_saker(const Loop& loop) {
-  const TempDirectory directory;
-  return cost_per_operation(loop, saker_run(directory / "trail"));
-}
+// A C++ project of like files, enough to keep every core busy until the link. Returns a program
+// that builds all of it again.
+std::string write_project(const TempDirectory& directory) {
+  constexpr int kFilesPerCore = 5;
+  constexpr std::string_view kSource = R"(#include <algorithm>
+#include <map>
+#include <string>
+#include <vector>
 
-Result<Cost> under_strace(const Loop& loop) {
-  const TempDirectory directory;
-  return cost_per_operation(loop, {"strace", "-f", "--seccomp-bpf", "-e",
-                                   "trace=%file,%network,%process", "-o", directory / "log"});
-}
-
-Result<> compare_monitors(const Loop& loop) {
-  return compare(
-      fmt::format("{}, each of {}", loop.operation, loop.count),
-      {{.name = "no probe",
-        .measure = [&] { return cost_per_operation(loop); },
-        .is_baseline = true},
-       {.name = "empty probe",
-        .measure = [&] { return under_empty_probe(loop); },
-        .is_baseline = true},
-       {.name = "saker, outside a session", .measure = [&] { return outside_any_session(loop); }},
-       {.name = "saker run", .measure = [&] { return under_saker(loop); }},
-       {.name = "strace -f --seccomp-bpf",
-        .measure = [&] { return under_strace(loop); },
-        .rounds = 2}});
-}
-
-Result<Cost> cost_of_true(const Words& wrapper) {
-  return time_command(wrapper + Words{"true"}).map([](const CommandCost& run) { return run.cost; });
-}
-
-Result<> compare_start_up() {
-  const auto under_saker = [] {
-    const TempDirectory directory;
-    return cost_of_true(saker_run(directory / "trail"));
-  };
-  const auto under_strace = [] { return cost_of_true({"strace", "-f", "-o", "/dev/null"}); };
-  return compare(
-      "true, start to end",
-      {{.name = "alone", .measure = [] { return cost_of_true({}); }, .is_baseline = true},
-       {.name = "saker run", .measure = under_saker},
-       {.name = "strace -f", .measure = under_strace}});
+std::vector<std::string> repeated_words{0}(const std::vector<std::string>& words) {{
+  std::map<std::string, int> counts;
+  for (const std::string& word : words) ++counts[word];
+  std::vector<std::string> repeated;
+  for (const auto& [word, count] : counts) {{
+    if (count > {0}) repeated.push_back(word);
+  }}
+  std::reverse(repeated.begin(), repeated.end());
+  return repeated;
+}}
+)";
+  for (int file = 0; file < kFilesPerCore * usable_cores(); ++file) {
+    directory.write(fmt::format("build/part{}.cpp", file), fmt::format(kSource, file));
+  }
+  // The compiler is named by its path, since PATH may lead to ccache.
+  directory.write("build/Makefile",
+                  "libparts.so: $(patsubst %.cpp,%.o,$(wildcard *.cpp))\n"
+                  "\t/usr/bin/g++ -shared $^ -o $@\n"
+                  "%.o: %.cpp\n"
+                  "\t/usr/bin/g++ -std=c++17 -O2 -fPIC -c $< -o $@\n");
+  const std::string program = directory.write(
+      "build/all",
+      fmt::format("#!/bin/sh\nexec make --silent --always-make -j {} -C \"${{0%/*}}\"\n",
+                  usable_cores()));
+  std::filesystem::permissions(program, std::filesystem::perms::owner_all);
+  return program;
 }
 
 struct Tally : EventSink {
@@ -103,42 +122,50 @@ struct Tally : EventSink {
   int64_t lost = 0;
 };
 
-Result<> print_trail_size(std::string_view name, const Words& workload) {
+Result<> print_trail_size(const Loop& loop) {
   const TempDirectory directory;
-  SAKER_TRY(time_command(saker_run(directory / "trail") + workload));
+  SAKER_TRY(time_command(run_with_everything_on(directory / "trail") + workload_command(loop)));
   Tally tally;
   SAKER_TRY(read_trail(directory / "trail", tally));
   uintmax_t bytes = 0;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(directory / "trail")) {
     if (entry.is_regular_file()) bytes += entry.file_size();
   }
-  fmt::print("  {:<34}{:>10}{:>8}{:>16.1f}\n", name, tally.events, tally.lost,
+  fmt::print("  its trail: {} events, {} lost, {:.1f} bytes an event\n", tally.events, tally.lost,
              static_cast<double>(bytes) / static_cast<double>(tally.events));
   return {};
-}
-
-// A loop over one file compresses far better than real work, so both are shown.
-Result<> print_trail_sizes(const Loop& opens) {
-  fmt::print("\n{:<36}{:>10}{:>8}{:>16}\n", "trail", "events", "lost", "bytes/event");
-  SAKER_TRY(print_trail_size(opens.operation, workload_command(opens)));
-  const TempDirectory directory;
-  const std::string source = directory.write("a.cpp", "#include <iostream>\nint main() {}\n");
-  return print_trail_size("g++, one file", {"g++", source, "-o", directory / "a.out"});
 }
 
 Result<> run() {
   const TempDirectory directory;
   setenv("SAKER_STATE_DIR", (directory / "state").c_str(), 1);
   unsetenv("SUDO_UID");  // every contender runs the workload as root
-  const Loop opens = {"open+close", 300'000, directory.write("project/src/lib/file.txt", "")};
-  SAKER_TRY(compare_monitors(opens));
-  SAKER_TRY(compare_monitors({"getppid", 1'000'000}));
-  SAKER_TRY(compare_monitors({"fork+exec", 1'000, "/usr/bin/true"}));
-  SAKER_TRY(compare_start_up());
-  return print_trail_sizes(opens);
+  const std::string file = directory.write("project/src/lib/file.txt", "");
+  // The opens are many times what the ring holds, so that a slow reader shows as pauses.
+  std::vector<Loop> loops = {
+      {"open+close", "open+close", file, 300'000, 11, kNoProbe, 1.35},
+      {"getppid", "getppid", "-", 300'000, 25, kEmptyProbe, kMostOverFloor},
+      {"fork+exec", "fork+exec", "/usr/bin/true", 400, 21, kNoProbe, 1.10},
+      {"build", "fork+exec", write_project(directory), 1, 15, kNoProbe, 1.03}};
+  std::erase_if(loops, [](const Loop& loop) { return !is_chosen("SAKER_BENCH_LOOPS", loop.key); });
+  if (loops.empty()) {
+    return fail("SAKER_BENCH_LOOPS names none of open+close, getppid, fork+exec and build");
+  }
+  print_rules_in_use();
+  SAKER_LET(monitors, local_monitors());
+  for (const Loop& loop : loops) {
+    SAKER_TRY(time_command(workload_command(loop)));  // fills the caches
+    SAKER_TRY(compare_monitors(loop, monitors));
+    if (loop.operation != "getppid") SAKER_TRY(print_trail_size(loop));
+  }
+  return {};
 }
 
 }  // namespace
 }  // namespace saker::bench
 
-int main() { return saker::bench::exit_status(saker::bench::run()); }
+int main() try {
+  return saker::bench::exit_status(saker::bench::run());
+} catch (const std::exception& error) {
+  return saker::bench::exit_status(saker::fail("{}", error.what()));
+}

@@ -1,24 +1,70 @@
 // What rules cost: `saker replay` of a real trail under few and many rules, and under Falco's own.
 
+#include <sched.h>
+
 #include <chrono>
+#include <cmath>
+#include <cstdlib>
 #include <ctime>
-#include <filesystem>
+#include <limits>
 #include <random>
 
 #include "detect/rule_set.h"
 #include "sys/text_style.h"
 #include "tests/bench/comparison.h"
-#include "tests/support/locations.h"
+#include "tests/bench/everything_on.h"
 #include "tests/support/temp_directory.h"
+#include "trail/trail_reader.h"
 
 namespace saker::bench {
 namespace {
 
 using Words = std::vector<std::string>;
 
+constexpr int kRounds = 7;
+constexpr double kFalcoRate = 95'000;  // with the three files, from ../shared/data/README.md
+constexpr double kLeastRate = 1'000'000;
+
+// Saker records a close only for a rule that names it. Falco always does.
+constexpr std::string_view kRuleOnClose =
+    "- {rule: r, desc: d, output: o, priority: INFO,\n"
+    "   condition: evt.type = close and fd.name = /nothing}\n";
+
+struct Trail : EventSink {
+  void on_event(const Event& event) override {
+    ++events;
+    if (is_open(event.type)) ++opens;
+  }
+  std::string directory;
+  uint64_t events = 0;
+  uint64_t opens = 0;
+};
+
 // Many processes, each with a long command line, that open many different files.
-constexpr std::string_view kWorkload =
-    "for round in $(seq 20); do find /usr/include -type f | xargs -n 40 head -c 1; done >/dev/null";
+Result<Trail> record(const std::string& directory, int files, const Words& rules) {
+  const std::string workload = fmt::format(
+      "while find /usr/include -type f 2>/dev/null; do :; done | head -n {} | xargs -r -n 40 head "
+      "-c 1 "
+      ">/dev/null",
+      files);
+  Words command = rule_flags(rules);
+  command.insert(command.begin(), {measured_saker(), "run", "--quiet", "--trail", directory});
+  command.insert(command.end(), {"--", "env", "LC_ALL=C", "sh", "-c", workload});
+  SAKER_TRY(time_command(command));
+  Trail trail;
+  trail.directory = directory;
+  SAKER_TRY(read_trail(directory, trail));
+  return trail;
+}
+
+// Children inherit it.
+Result<> pin_to_one_core() {
+  cpu_set_t cores;
+  CPU_ZERO(&cores);
+  CPU_SET(sched_getcpu(), &cores);
+  if (sched_setaffinity(0, sizeof cores, &cores) == 0) return {};
+  return fail_system(errno, "cannot keep to one core");
+}
 
 // None of them fires, and their texts begin as the workload's paths do.
 std::string prefix_and_substring_rules(size_t count) {
@@ -38,28 +84,54 @@ std::string prefix_and_substring_rules(size_t count) {
   return text;
 }
 
-Result<CommandCost> replay(const std::string& trail, const Words& rule_files) {
-  Words command = {testing::saker_program(), "replay", trail};
-  for (const std::string& file : rule_files) command.insert(command.end(), {"-r", file});
-  return time_command(command);
+Result<Cost> replay(const Trail& trail, const Words& rules) {
+  Words command = rule_flags(rules);
+  command.insert(command.begin(), {measured_saker(), "replay", trail.directory});
+  return time_command(command).map(&CommandCost::cost);
 }
 
-// The summary's line is "N events against ...", with commas in N.
-double events_in(std::string_view summary) {
-  const std::string_view head = summary.substr(0, summary.rfind(" events against "));
-  std::string number(head.substr(head.rfind('\n') + 1));
-  std::erase(number, ',');
-  return std::stod(number);
+struct NamedRules {
+  std::string name;
+  Words rules;
+};
+
+std::vector<NamedRules> rule_sets() {
+  if (official_rule_files().empty()) return {{"shipped rules", all_rules()}};
+  return {{"shipped rules", {"shipped"}},
+          {"Falco's three official files", official_rule_files()},
+          {"both", all_rules()}};
 }
 
-Result<> print_rate(const std::string& trail, std::string_view name, const Words& rule_files) {
-  constexpr int kRounds = 7;
-  double best = 0;
+// The start-up is the time to replay `empty`.
+Result<> print_rates(const Trail& trail, const Trail& empty, bool has_target) {
+  constexpr std::string_view kRow = "{:<36}{:>14}{:>14}  {}\n";
+  const std::vector<NamedRules> sets = rule_sets();
+  std::vector<double> whole_ns(sets.size(), std::numeric_limits<double>::infinity());
+  std::vector<double> start_ns = whole_ns;
   for (int round = 0; round < kRounds; ++round) {
-    SAKER_LET(run, replay(trail, rule_files));
-    best = std::max(best, events_in(run.out) / run.cost.cpu_ns * 1e9);
+    for (size_t i = 0; i < sets.size(); ++i) {
+      SAKER_LET(whole, replay(trail, sets[i].rules));
+      SAKER_LET(start, replay(empty, sets[i].rules));
+      whole_ns[i] = std::min(whole_ns[i], whole.wall_ns);
+      start_ns[i] = std::min(start_ns[i], start.wall_ns);
+    }
   }
-  fmt::print("  {:<34}{:>10}\n", name, with_commas(static_cast<uint64_t>(best)));
+  fmt::print("\nreplay on one core of {} events, {}% of them opens\n", with_commas(trail.events),
+             100 * trail.opens / trail.events);
+  fmt::print(kRow, "events a second", "with start-up", "without", has_target ? "target" : "");
+  const auto rate = [&](double ns) { return static_cast<double>(trail.events) / ns * 1e9; };
+  const auto text = [](double number) { return with_commas(std::llround(number)); };
+  for (size_t i = 0; i < sets.size(); ++i) {
+    const std::string target =
+        fmt::format("at least {}: {}", text(kLeastRate), verdict(rate(whole_ns[i]) >= kLeastRate));
+    fmt::print(kRow, "  " + sets[i].name, text(rate(whole_ns[i])),
+               text(rate(whole_ns[i] - start_ns[i])), has_target && i > 0 ? target : "");
+  }
+  if (has_target) {
+    fmt::print(
+        "  Falco 0.44.1 did {} with its three files, on a capture of its own in another run\n",
+        text(kFalcoRate));
+  }
   return {};
 }
 
@@ -73,33 +145,31 @@ Result<Cost> cost_of_loading(const Words& rule_files) {
 
 Result<> run() {
   const testing::TempDirectory directory;
-  const std::string trail = directory / "trail";
-  SAKER_TRY(time_command({testing::saker_program(), "run", "--quiet", "--trail", trail, "--", "sh",
-                          "-c", std::string(kWorkload)}));
+  setenv("SAKER_STATE_DIR", (directory / "state").c_str(), 1);
+  unsetenv("SUDO_UID");
+  print_rules_in_use();
+  Words rules_with_close = all_rules();
+  rules_with_close.push_back(directory.write("close.yaml", kRuleOnClose));
+  SAKER_LET(like_falcos, record(directory / "closes", 128'000, rules_with_close));
+  SAKER_LET(usual, record(directory / "usual", 250'000, all_rules()));
+  SAKER_LET(empty, record(directory / "empty", 0, all_rules()));
+  SAKER_TRY(pin_to_one_core());
+  SAKER_TRY(print_rates(like_falcos, empty, !official_rule_files().empty()));
+  SAKER_TRY(print_rates(usual, empty, false));
 
   std::vector<Contender> replays;
   for (const size_t count : {0, 100, 1000}) {
     const std::string file =
         directory.write(fmt::format("{}.yaml", count), prefix_and_substring_rules(count));
-    const auto measure = [=] { return replay(trail, {file}).map(&CommandCost::cost); };
+    const auto measure = [&usual, file] { return replay(usual, {file}); };
     replays.push_back(
         {.name = counted(count, "rule"), .measure = measure, .is_baseline = count == 100});
   }
   SAKER_TRY(compare("replay, prefix and substring rules", replays));
 
-  std::vector<std::pair<std::string, Words>> sets = {{"shipped rules", {}}};
-  if (const auto official = testing::reference_data() / "falco-rules"; exists(official)) {
-    sets.push_back({"Falco's three official files",
-                    {official / "falco_rules.yaml", official / "falco-incubating_rules.yaml",
-                     official / "falco-sandbox_rules.yaml"}});
-  } else {
-    fmt::print("\nFalco's rules are left out: there is no {}\n", official.string());
-  }
   std::vector<Contender> loads;
-  fmt::print("\nreplay, events per second of CPU with start-up\n");
-  for (const auto& set : sets) {
-    SAKER_TRY(print_rate(trail, set.first, set.second));
-    loads.push_back({.name = set.first, .measure = [&set] { return cost_of_loading(set.second); }});
+  for (const NamedRules& set : rule_sets()) {
+    loads.push_back({.name = set.name, .measure = [set] { return cost_of_loading(set.rules); }});
   }
   return compare("loading", loads);
 }
