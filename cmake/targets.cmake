@@ -8,7 +8,7 @@ function(saker_library name)
     return()
   endif()
   add_library(saker_${name} STATIC ${sources})
-  target_compile_options(saker_${name} PRIVATE ${SAKER_WARNINGS})
+  target_compile_options(saker_${name} PRIVATE ${SAKER_WARNINGS} ${SAKER_SOURCE_FLAGS})
   target_link_libraries(saker_${name} PUBLIC ${ARGN})
 endfunction()
 

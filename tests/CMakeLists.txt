@@ -5,6 +5,7 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(saker_test_support STATIC ${support_sources})
 target_compile_options(saker_test_support PRIVATE -O0)
 target_link_libraries(saker_test_support PUBLIC saker_sys GTest::gtest)
+saker_compile_apart(support/locations.cpp)
 set_source_files_properties(support/locations.cpp PROPERTIES COMPILE_DEFINITIONS
   "SAKER_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";SAKER_BUILD_DIR=\"${PROJECT_BINARY_DIR}\"")
 

@@ -11,13 +11,13 @@
 #include "event/arena_text.h"
 #include "event/file_call.h"
 #include "event/loopback.h"
+#include "event/ports.h"
 
 namespace saker::baseline {
 namespace {
 
 using enum EventType;
 
-constexpr uint16_t kDnsPort = 53;
 constexpr int64_t kSecondNs = 1'000'000'000;
 
 bool is_internet(const Descriptor& fd) {

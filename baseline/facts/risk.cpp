@@ -10,7 +10,7 @@
 #include "baseline/facts/wording.h"
 #include "baseline/facts/zones.h"
 #include "event/arena_text.h"
-#include "event/ephemeral_ports.h"
+#include "event/ports.h"
 #include "report/path_kinds.h"
 #include "sessions/interpreters.h"
 

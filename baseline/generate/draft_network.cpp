@@ -2,7 +2,7 @@
 
 #include "baseline/facts/domains.h"
 #include "baseline/generate/path_tree.h"
-#include "event/ephemeral_ports.h"
+#include "event/ports.h"
 #include "policy/load/entries.h"
 
 namespace saker::baseline::generate {

@@ -29,7 +29,7 @@ Text tool_name(Text path) {
   return name.substr(0, name.find('.'));
 }
 
-bool is_among(Text path, std::span<const Text> tools) {
+bool is_tool_among(Text path, std::span<const Text> tools) {
   return std::ranges::count(tools, tool_name(path)) != 0;
 }
 
@@ -42,13 +42,13 @@ bool is_risky_tool(Text path, const Evidence& evidence, const Draft& draft) {
   const bool is_bounded = (name == "curl" || name == "wget") &&
                           evidence.is_nearly_shared(evidence.tally_of(Use::kRun, path)) &&
                           std::ranges::any_of(draft.peers, has_used);
-  return is_among(path, kRiskyTools) && !is_bounded;
+  return is_tool_among(path, kRiskyTools) && !is_bounded;
 }
 
 bool is_system_bin(Text directory) { return directory == "/usr/bin" || directory == "/bin"; }
 
 bool is_everyday(Text path) {
-  return is_system_bin(directory_of(path)) && is_among(path, kEverydayTools);
+  return is_system_bin(directory_of(path)) && is_tool_among(path, kEverydayTools);
 }
 
 // Sessions that use one of them only now and then will use others too.
@@ -74,7 +74,7 @@ void keep_scripts(const Evidence& evidence, Draft& draft) {
   Cover granted;
   granted.add(draft.programs);
   for (const auto& [need, tally] : evidence.of(Use::kScript)) {
-    const bool is_allowed = !is_among(need.text, kRiskyTools) || evidence.is_shared(tally);
+    const bool is_allowed = !is_tool_among(need.text, kRiskyTools) || evidence.is_shared(tally);
     if (is_allowed && granted.covers(directory_of(need.text)) && can_be_written(need.text)) {
       draft.programs.push_back({need.text, tally, "a script"});
     }
@@ -118,7 +118,7 @@ void draft_programs(const Evidence& evidence, const Layout& layout, Draft& draft
   };
   const auto shows_variety = [](Text path, bool is_leaf) {
     return is_within(path, kWorkspace) ||
-           (is_leaf && !is_everyday(path) && !is_among(path, kRiskyTools));
+           (is_leaf && !is_everyday(path) && !is_tool_among(path, kRiskyTools));
   };
   PathTree tree(evidence, layout,
                 {.list = "exec.allow",

@@ -8,6 +8,7 @@
 #include "baseline/generate/seccomp_profile.h"
 #include "event/arena_text.h"
 #include "event/file_call.h"
+#include "event/ports.h"
 #include "policy/endpoint_index.h"
 #include "policy/judging/offence.h"
 #include "policy/judging/path_call.h"
@@ -17,7 +18,6 @@ namespace {
 
 using Text = std::string_view;
 
-constexpr uint16_t kDnsPort = 53;
 constexpr Text kUnix = "unix:";
 
 // What this forbids is what a policy must list, so the judge's exceptions need no second statement.

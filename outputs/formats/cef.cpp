@@ -6,7 +6,7 @@
 namespace saker::outputs {
 namespace {
 
-constexpr std::array<Text, 8> kSeverities = {"10", "9", "9", "7", "5", "3", "1", "0"};
+constexpr std::array<Text, 8> kCefSeverities = {"10", "9", "9", "7", "5", "3", "1", "0"};
 
 // The lengths of CEF's dictionary, which count characters. Bytes are never fewer.
 constexpr size_t kUsual = 1023;
@@ -22,7 +22,7 @@ class CefWriter {
     header(facts_.version.empty() ? "unknown" : facts_.version, 31);
     class_id();
     header(facts_.title, 512);
-    header(kSeverities[static_cast<size_t>(facts_.priority)], 2);
+    header(kCefSeverities[static_cast<size_t>(facts_.priority)], 2);
     out_.append("externalId=").append(facts_.id);
     own("cat", facts_.kind);
     text("dvchost", facts_.hostname, 100);

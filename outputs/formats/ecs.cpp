@@ -8,9 +8,9 @@
 namespace saker::outputs {
 namespace {
 
-constexpr Text kVersion = "9.4.0";
+constexpr Text kEcsVersion = "9.4.0";
 // By priority, on the scale of Elastic Security's rules.
-constexpr std::array<int64_t, 8> kSeverities = {99, 99, 99, 73, 47, 21, 21, 21};
+constexpr std::array<int64_t, 8> kEcsSeverities = {99, 99, 99, 73, 47, 21, 21, 21};
 
 struct Categorization {
   Text category;
@@ -77,7 +77,7 @@ class EcsWriter {
   void write() {
     json_.object("", [&] {
       json_.time("@timestamp", facts_.time_ns);
-      json_.object("ecs", [&] { json_.whole_text("version", kVersion); });
+      json_.object("ecs", [&] { json_.whole_text("version", kEcsVersion); });
       json_.text("message", facts_.message);
       json_.texts("tags", facts_.tags);
       json_.object("event", [&] { event(); });
@@ -146,7 +146,7 @@ class EcsWriter {
     json_.whole_text("dataset", kDatasets[static_cast<size_t>(facts_.record)]);
     json_.number("sequence", facts_.event_number);
     if (facts_.finding != nullptr) {
-      json_.number("severity", kSeverities[static_cast<size_t>(facts_.priority)]);
+      json_.number("severity", kEcsSeverities[static_cast<size_t>(facts_.priority)]);
     }
     if (facts_.last_time_ns) json_.time("start", facts_.time_ns);
     json_.time("end", facts_.last_time_ns);

@@ -18,9 +18,9 @@ constexpr size_t kMaxRepeatedBytes = 4096;
 
 Number unless_zero(int64_t number) { return number == 0 ? Number() : number; }
 
-class Gatherer {
+class EventGatherer {
  public:
-  explicit Gatherer(const Observation& seen)
+  explicit EventGatherer(const Observation& seen)
       : seen_(seen), event_(*seen.event), arena_(*seen.arena) {}
 
   EventFacts gather(RecordKind record) {
@@ -204,7 +204,7 @@ class Gatherer {
 }  // namespace
 
 EventFacts gather_event_facts(const Observation& seen, RecordKind record) {
-  return Gatherer(seen).gather(record);
+  return EventGatherer(seen).gather(record);
 }
 
 }  // namespace saker::outputs

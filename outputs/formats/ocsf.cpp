@@ -6,7 +6,7 @@
 namespace saker::outputs {
 namespace {
 
-constexpr Text kVersion = "1.8.0";
+constexpr Text kOcsfVersion = "1.8.0";
 constexpr int64_t kOther = 99;
 
 struct Choice {
@@ -29,9 +29,9 @@ constexpr Class kNetwork = {4001, "Network Activity", "Network Activity"};
 constexpr Class kDns = {4003, "DNS Activity", "Network Activity"};
 
 // By priority.
-constexpr Choice kSeverities[] = {{6, "Fatal"},         {5, "Critical"},     {5, "Critical"},
-                                  {4, "High"},          {3, "Medium"},       {2, "Low"},
-                                  {1, "Informational"}, {1, "Informational"}};
+constexpr Choice kOcsfSeverities[] = {{6, "Fatal"},         {5, "Critical"},     {5, "Critical"},
+                                      {4, "High"},          {3, "Medium"},       {2, "Low"},
+                                      {1, "Informational"}, {1, "Informational"}};
 
 struct Type {
   Class of;
@@ -135,7 +135,7 @@ class OcsfWriter {
     name.append(": ").append(activity.id == kOther ? "Other" : activity.caption);
     choice("type_uid", "type_name",
            {of.uid * 100 + activity.id, cutter_.is_brief() ? Text() : name});
-    choice("severity_id", "severity", kSeverities[static_cast<size_t>(facts_.priority)]);
+    choice("severity_id", "severity", kOcsfSeverities[static_cast<size_t>(facts_.priority)]);
   }
 
   // A kill or a freeze may follow a call that succeeded, so only a denial is "Blocked".
@@ -283,7 +283,7 @@ class OcsfWriter {
   }
 
   void metadata() {
-    json_.whole_text("version", kVersion);
+    json_.whole_text("version", kOcsfVersion);
     json_.whole_text("uid", facts_.id);
     json_.object("product", [&] {
       json_.whole_text("name", "Saker");

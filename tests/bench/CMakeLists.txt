@@ -28,5 +28,6 @@ target_sources(detection_bench PRIVATE detection/corpus.cpp detection/plain_dete
 # The root file system of a test's container has no libraries.
 add_executable(bench_static_workload workload.cpp)
 target_link_options(bench_static_workload PRIVATE -static)
+saker_unsanitized(bench_workload bench_static_workload)
 target_link_libraries(gvisor_bench PRIVATE saker_runsc_harness)
 add_dependencies(gvisor_bench bench_static_workload)

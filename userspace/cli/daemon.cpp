@@ -23,7 +23,7 @@ namespace {
 using config::FileWatch;
 using WallClock = std::chrono::system_clock;
 
-struct Words {
+struct DaemonWords {
   ConfigRequest request;
   std::vector<std::string> cgroups;
   std::vector<std::string> policies;
@@ -40,7 +40,7 @@ struct Words {
 };
 
 // A flag replaces the file's value, and -o comes after both.
-ConfigRequest request_of(const Words& words) {
+ConfigRequest request_of(const DaemonWords& words) {
   std::vector<std::string> overrides;
   const auto set = [&](std::string_view key, const std::string& value) {
     if (!value.empty()) overrides.push_back(fmt::format("{}={}", key, value));
@@ -173,16 +173,16 @@ Result<> check(const ConfigRequest& request) {
   return Servers::check(config);
 }
 
-Result<int> print(std::string_view text) {
+Result<int> print_answer(std::string_view text) {
   return write_all(STDOUT_FILENO, text, "standard output").map([] { return kExitSuccess; });
 }
 
-Result<int> run_daemon(const Words& words, const std::string& version) {
-  if (words.wants_schema) return print(config::json_schema());
-  if (words.wants_reference) return print(config::reference_table());
+Result<int> run_daemon(const DaemonWords& words, const std::string& version) {
+  if (words.wants_schema) return print_answer(config::json_schema());
+  if (words.wants_reference) return print_answer(config::reference_table());
   if (words.is_dry_run) {
     SAKER_TRY(check(request_of(words)));
-    return print("the configuration, rules and policies are valid\n");
+    return print_answer("the configuration, rules and policies are valid\n");
   }
   SAKER_LET(signals, SignalQueue::open());
   SAKER_TRY(Daemon(std::move(signals)).run(request_of(words), version));
@@ -192,7 +192,7 @@ Result<int> run_daemon(const Words& words, const std::string& version) {
 }  // namespace
 
 void add_daemon_command(Command& root) {
-  auto words = std::make_shared<Words>();
+  auto words = std::make_shared<DaemonWords>();
   root.subcommand("daemon", "Watch a host or a tree of cgroups, with a session for each container",
                   "sudo saker daemon --cgroup /sys/fs/cgroup/agents -o log_level=debug")
       .option("-c,--config", "FILE", words->request.file,

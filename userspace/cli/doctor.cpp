@@ -32,7 +32,7 @@ Look look_of(CheckStatus status) {
   return {"failed", Ink::kRed};
 }
 
-std::string as_text(const std::vector<Check>& checks, bool is_ready) {
+std::string checks_as_text(const std::vector<Check>& checks, bool is_ready) {
   const TextStyle style = TextStyle::of(STDOUT_FILENO);
   std::string text;
   for (const Check& check : checks) {
@@ -48,7 +48,7 @@ std::string as_text(const std::vector<Check>& checks, bool is_ready) {
                           : "\n`saker run` cannot start until each failed check passes.\n");
 }
 
-std::string as_json(const std::vector<Check>& checks, bool is_ready) {
+std::string checks_as_json(const std::vector<Check>& checks, bool is_ready) {
   std::string json = fmt::format(R"({{"ready":{},"checks":[)", is_ready);
   for (const Check& check : checks) {
     json += fmt::format(R"({}{{"name":"{}","status":"{}","detail":)", json.back() == '[' ? "" : ",",
@@ -70,7 +70,8 @@ void add_doctor_command(Command& root) {
         const std::vector<Check> checks = examine_host();
         const bool is_ready = std::ranges::none_of(
             checks, [](const Check& check) { return check.status == CheckStatus::kFailed; });
-        SAKER_TRY(write_all(STDOUT_FILENO, (*wants_json ? as_json : as_text)(checks, is_ready),
+        SAKER_TRY(write_all(STDOUT_FILENO,
+                            (*wants_json ? checks_as_json : checks_as_text)(checks, is_ready),
                             "standard output"));
         return is_ready ? kExitSuccess : kExitNegative;
       });

@@ -81,7 +81,8 @@ Result<std::vector<OutputSettings>> choose(const TestArguments& arguments) {
   return std::move(config.outputs);
 }
 
-std::string json_line(const OutputSettings& output, const Sample& sample, const Result<>& sent) {
+std::string result_as_json(const OutputSettings& output, const Sample& sample,
+                           const Result<>& sent) {
   return JsonObject()
              .text("name", output.name)
              .text("type", name_of(output.sink.type))
@@ -93,7 +94,8 @@ std::string json_line(const OutputSettings& output, const Sample& sample, const 
          '\n';
 }
 
-std::string text_line(const OutputSettings& output, const Sample& sample, const Result<>& sent) {
+std::string result_as_text(const OutputSettings& output, const Sample& sample,
+                           const Result<>& sent) {
   return fmt::format(
       "{:<7}{} ({}, {}): {}\n", sent ? "ok" : "FAILED", output.name, name_of(output.sink.type),
       name_of(output.sink.format),
@@ -116,7 +118,7 @@ Result<int> test_outputs(const TestArguments& arguments, const std::string& vers
     const Result<> sent = attempts[i].get();
     if (!sent) status = kExitNegative;
     SAKER_TRY(write_all(results.get(),
-                        (arguments.json ? json_line : text_line)(chosen[i], sample, sent),
+                        (arguments.json ? result_as_json : result_as_text)(chosen[i], sample, sent),
                         "standard output"));
   }
   return status;

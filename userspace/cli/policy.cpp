@@ -18,14 +18,14 @@ struct CheckArguments {
   bool wants_json = false;
 };
 
-std::string as_text(const std::string& source, const Result<Policy>& policy) {
+std::string verdict_as_text(const std::string& source, const Result<Policy>& policy) {
   if (!policy) return policy.error().message + '\n';
   std::string text;
   for (const std::string& warning : policy->warnings) text += "warning: " + warning + '\n';
   return text + for_terminal(source) + ": ok\n";
 }
 
-std::string as_json(const std::string& source, const Result<Policy>& policy) {
+std::string verdict_as_json(const std::string& source, const Result<Policy>& policy) {
   std::string json = R"({"source":)";
   append_json_string(json, source);
   if (!policy) {
@@ -54,7 +54,8 @@ Result<int> check(CheckArguments arguments) {
     const Result<Policy> policy =
         load_policy_for(options, {.workspace = workspace, .account = account});
     if (!policy) status = std::max(status, policy.error().code != 0 ? kExitError : kExitNegative);
-    SAKER_TRY(write_all(STDOUT_FILENO, (arguments.wants_json ? as_json : as_text)(source, policy),
+    SAKER_TRY(write_all(STDOUT_FILENO,
+                        (arguments.wants_json ? verdict_as_json : verdict_as_text)(source, policy),
                         "standard output"));
   }
   return status;

@@ -14,7 +14,7 @@
 namespace saker {
 namespace {
 
-struct Arguments {
+struct ExplainArguments {
   PolicyFlags policy;
   std::string workspace;
   std::string user;
@@ -86,7 +86,7 @@ std::string as_json(const Explanation& explanation) {
   return json + "}\n";
 }
 
-Result<int> explain(const Arguments& arguments) {
+Result<int> explain(const ExplainArguments& arguments) {
   SAKER_LET(options, arguments.policy.options());
   SAKER_LET(workspace, resolve_workspace(arguments.workspace));
   SAKER_LET(account, command_account(arguments.user));
@@ -113,7 +113,7 @@ Result<int> explain(const Arguments& arguments) {
 }  // namespace
 
 void add_policy_explain_command(Command& policy) {
-  auto arguments = std::make_shared<Arguments>();
+  auto arguments = std::make_shared<ExplainArguments>();
   Command command = policy.subcommand("explain", "Show how strongly this host holds each clause",
                                       "sudo saker policy explain coding-agent");
   command.argument("POLICY", arguments->policy.request.source, "A policy file or a preset's name")

@@ -14,7 +14,7 @@ namespace {
 
 using detect::ReportForm;
 
-struct Arguments {
+struct RulesArguments {
   std::vector<std::string> paths;
   std::string junit_path;
   bool is_json = false;
@@ -32,7 +32,7 @@ Result<int> refuse(const detect::Rulebook& book) {
   return kExitNegative;
 }
 
-Result<int> check(const Arguments& arguments) {
+Result<int> check(const RulesArguments& arguments) {
   SAKER_LET(book, detect::load_rulebook(arguments.paths));
   check_test_events(*book);
   return print(check_report(*book, arguments.form()),
@@ -46,7 +46,7 @@ Result<> write_junit(const std::string& path, std::string_view xml) {
   return write_all(file.get(), xml, path);
 }
 
-Result<int> test(const Arguments& arguments) {
+Result<int> test(const RulesArguments& arguments) {
   SAKER_LET(book, detect::load_rulebook(arguments.paths));
   check_test_events(*book);
   if (book->diagnostics.errors() > 0) return refuse(*book);
@@ -59,7 +59,7 @@ Result<int> test(const Arguments& arguments) {
   return !results.empty() && std::ranges::all_of(results, passed) ? kExitSuccess : kExitNegative;
 }
 
-Result<int> list(const Arguments& arguments) {
+Result<int> list(const RulesArguments& arguments) {
   SAKER_LET(book, detect::load_rulebook(arguments.paths));
   if (book->diagnostics.errors() > 0) return refuse(*book);
   return print(rule_listing(*book, arguments.form()));
@@ -68,7 +68,7 @@ Result<int> list(const Arguments& arguments) {
 }  // namespace
 
 void add_rules_command(Command& root) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<RulesArguments>();
   const std::string files_help =
       "Rule files or directories, loaded in order; without any, the shipped rules";
   Command rules = root.subcommand("rules", "Check, test and list detection rules");

@@ -18,7 +18,7 @@ constexpr size_t kMinRingBytes = size_t{1} << 20;
 constexpr size_t kMaxRingBytes = size_t{1} << 30;
 
 // The flags that need parsing, as they were typed.
-struct Words {
+struct RunWords {
   std::string mode = "enforce";
   std::string overload = "pause";
   std::vector<std::string> labels;
@@ -35,7 +35,7 @@ Result<size_t> parse_ring_size(std::string_view text) {
   return fail("--ring-size is '{}'; give a power of two from 1MiB to 1GiB, such as 16MiB", text);
 }
 
-Result<RunOptions> complete(RunOptions options, const Words& words) {
+Result<RunOptions> complete(RunOptions options, const RunWords& words) {
   if (options.command.empty()) return fail("no command to run; try `saker run -- COMMAND`");
   SAKER_LET(policy, words.policy.options());
   options.policy = policy;
@@ -70,7 +70,7 @@ Result<RunOptions> complete(RunOptions options, const Words& words) {
 
 void add_run_command(Command& root) {
   auto options = std::make_shared<RunOptions>();
-  auto words = std::make_shared<Words>();
+  auto words = std::make_shared<RunWords>();
   options->saker_version = root.version();
   Command command =
       root.subcommand("run", "Run a command, watch all that it starts, and leave a signed trail",

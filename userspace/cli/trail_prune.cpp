@@ -20,7 +20,7 @@ struct PruneArguments {
   bool is_dry_run = false;
 };
 
-Result<> print(const std::string& line) {
+Result<> print_line(const std::string& line) {
   return write_all(STDOUT_FILENO, for_terminal(line) + '\n', "standard output");
 }
 
@@ -39,11 +39,11 @@ Result<int> prune(const PruneArguments& arguments) {
     }
     bytes += trail.bytes;
     TimeBuffer time;
-    SAKER_TRY(print(fmt::format("{} {} by {}: {}, last written {}", verb, trail.id,
-                                trail.is_too_old ? "age" : "size", counted(trail.bytes, "byte"),
-                                format_rfc3339(trail.written_ns, time))));
+    SAKER_TRY(print_line(fmt::format(
+        "{} {} by {}: {}, last written {}", verb, trail.id, trail.is_too_old ? "age" : "size",
+        counted(trail.bytes, "byte"), format_rfc3339(trail.written_ns, time))));
   }
-  SAKER_TRY(print(
+  SAKER_TRY(print_line(
       fmt::format("{} {}, {}", verb, counted(trails.size(), "trail"), counted(bytes, "byte"))));
   return kExitSuccess;
 }

@@ -9,7 +9,7 @@ target_link_libraries(saker_rule_reader PUBLIC saker_sys yaml-cpp)
 add_executable(embed_rules embed/main.cpp)
 target_link_libraries(embed_rules PRIVATE saker_rule_reader)
 foreach(target saker_rule_reader embed_rules)
-  target_compile_options(${target} PRIVATE ${SAKER_WARNINGS})
+  target_compile_options(${target} PRIVATE ${SAKER_WARNINGS} ${SAKER_SOURCE_FLAGS})
 endforeach()
 
 file(GLOB shipped_rules CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/rules/*.yaml)

@@ -1,4 +1,12 @@
 add_subdirectory(agent)
+if(SAKER_SANITIZE)
+  # No sanitizer links statically. The tests of this build get an agent that is dynamic.
+  add_executable(saker-guest main.cpp)
+  target_compile_definitions(saker-guest PRIVATE SAKER_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(saker-guest PRIVATE saker_guest_agent)
+  set_target_properties(saker-guest PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  return()
+endif()
 
 # It takes from Saker's archives only the objects that it needs. They are named as files, since as
 # targets they would bring their shared libraries; substitutes/ stands in for the larger of those.

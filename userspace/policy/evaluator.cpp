@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "event/ports.h"
 #include "policy/endpoint_index.h"
 #include "policy/path_index.h"
 
@@ -10,8 +11,6 @@ namespace saker {
 namespace {
 
 using enum PolicyKey;
-
-constexpr uint16_t kDnsPort = 53;
 
 Verdict forbidden_by(const Clause* clause) {
   return clause == nullptr ? Verdict() : Violation{clause->key, clause};

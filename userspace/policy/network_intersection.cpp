@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "event/ports.h"
+
 namespace saker {
 namespace {
 
 using Clauses = std::vector<NetworkClause>;
 using Kind = NetworkClause::Kind;
-
-constexpr uint16_t kDnsPort = 53;
 
 bool is_domain(const NetworkClause& clause) { return clause.kind == Kind::kDomain; }
 

@@ -11,7 +11,7 @@
 namespace saker {
 namespace {
 
-constexpr size_t kMaxTableBytes = size_t{64} << 20;
+constexpr size_t kMaxMountTableBytes = size_t{64} << 20;
 
 bool is_visible(const std::string& path, uint64_t mount_id) {
   struct statx status{};
@@ -36,7 +36,7 @@ std::string without_octal_escapes(std::string_view text) {
 }
 
 Result<std::vector<Mount>> visible_mounts() {
-  SAKER_LET(table, read_file("/proc/self/mountinfo", kMaxTableBytes));
+  SAKER_LET(table, read_file("/proc/self/mountinfo", kMaxMountTableBytes));
   std::vector<Mount> mounts;
   std::istringstream lines(table);
   for (std::string line; std::getline(lines, line);) {

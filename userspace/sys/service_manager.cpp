@@ -15,18 +15,18 @@ namespace {
 
 constexpr int kBeatsPerTimeout = 4;
 
-std::string variable(const char* name) {
+std::string trusted_variable(const char* name) {
   const char* const value = secure_getenv(name);
   return value == nullptr ? "" : value;
 }
 
 }  // namespace
 
-ServiceManager::ServiceManager() : socket_(variable("NOTIFY_SOCKET")) {
+ServiceManager::ServiceManager() : socket_(trusted_variable("NOTIFY_SOCKET")) {
   if (socket_.starts_with('@')) socket_[0] = '\0';
-  const std::string watched = variable("WATCHDOG_PID");
+  const std::string watched = trusted_variable("WATCHDOG_PID");
   const std::chrono::microseconds timeout(
-      std::strtoll(variable("WATCHDOG_USEC").c_str(), nullptr, 10));
+      std::strtoll(trusted_variable("WATCHDOG_USEC").c_str(), nullptr, 10));
   if (timeout.count() > 0 && (watched.empty() || watched == std::to_string(getpid()))) {
     watchdog_period_ = timeout / kBeatsPerTimeout;
   }

@@ -12,7 +12,7 @@ namespace {
 
 constexpr int kMaxAttempts = 10;
 
-struct OpenSession {
+struct UnsealedSession {
   MerkleTree tree;
   bool is_counted = false;
 };
@@ -187,7 +187,7 @@ class Verifier : AlterationFinder {
     return {};
   }
 
-  void begin(OpenSession& session, const BlockHeader& header) {
+  void begin(UnsealedSession& session, const BlockHeader& header) {
     session.is_counted = is_asked_about(header);
     if (!session.is_counted) return;
     ++verdict.unsealed_sessions;
@@ -227,7 +227,7 @@ class Verifier : AlterationFinder {
   uint64_t index_ = 0;             // of the block being checked
   std::vector<uint64_t> entered_;  // the segments so far
   PublicKey signer_;               // of the last of them
-  std::map<uint64_t, OpenSession> open_sessions_;
+  std::map<uint64_t, UnsealedSession> open_sessions_;
   bool is_suspended_ = false;  // by the last block so far
 };
 

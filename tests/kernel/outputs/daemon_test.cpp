@@ -14,7 +14,6 @@ namespace {
 
 using Words = TestDaemon::Words;
 
-constexpr const char* kFinding = "Opened alert";
 constexpr const char* kToken = "dummy-7f3a9c1e5b";
 
 class DaemonOutputs : public ::testing::Test {

@@ -8,8 +8,6 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-constexpr const char* kFinding = "Opened alert";
-
 class RunOutputs : public ::testing::Test {
  protected:
   void SetUp() override {

@@ -12,6 +12,8 @@
 
 namespace saker::testing {
 
+inline constexpr const char* kFinding = "Opened alert";
+
 // Each open of a name that starts with `alert` is a finding, whether or not the file exists.
 inline constexpr const char* kAlertRule = R"yaml(
 - rule: Opened alert

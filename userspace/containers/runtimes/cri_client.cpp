@@ -25,9 +25,9 @@ constexpr uint32_t kMetadataName = 1;
 constexpr uint32_t kMetadataUid = 2;
 constexpr uint32_t kMetadataNamespace = 3;
 constexpr uint32_t kContainerStartedAt = 5;
-constexpr uint32_t kContainerImage = 8;
+constexpr uint32_t kCriImage = 8;
 constexpr uint32_t kContainerImageRef = 9;
-constexpr uint32_t kContainerLabels = 12;
+constexpr uint32_t kCriLabels = 12;
 constexpr uint32_t kContainerMounts = 14;
 constexpr uint32_t kMountContainerPath = 1;
 constexpr uint32_t kMountHostPath = 2;
@@ -61,9 +61,9 @@ Record record_of_container(const MessageView& answer) {
   Record record = record_of_spec(details["runtimeSpec"], "").value_or(Record());
   Record stated{.info = {.id = status.text(kStatusId),
                          .name = status[kStatusMetadata].text(kMetadataName),
-                         .image = status[kContainerImage].text(kImageName),
+                         .image = status[kCriImage].text(kImageName),
                          .image_digest = digest_in(status.text(kContainerImageRef)),
-                         .labels = status.labels(kContainerLabels),
+                         .labels = status.labels(kCriLabels),
                          .start_time_ns = status.number(kContainerStartedAt),
                          .pod = {.sandbox_id = details["sandboxID"].text()}}};
   for (const MessageView& mount : status.all(kContainerMounts)) {

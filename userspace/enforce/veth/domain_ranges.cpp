@@ -2,12 +2,12 @@
 #include <set>
 
 #include "enforce/veth/veth_fence.h"
+#include "event/ports.h"
 #include "policy/endpoint_index.h"
 
 namespace saker {
 namespace {
 
-constexpr uint16_t kDnsPort = 53;
 constexpr unsigned kByteBits = 8;
 
 std::vector<IpNetwork> all_addresses() {

@@ -187,7 +187,7 @@ int64_t start_time_ns(Info info, Seen seen) {
 
 using enum OnHost;
 
-constexpr Field kFields[] = {
+constexpr Field kContainerFields[] = {
     row("container.id", kText,
         "The first 12 characters of the container's id, or host. In a microVM, the guest's word.",
         [](Seen seen) { return read_id(seen, kShortIdLength); }),
@@ -279,6 +279,6 @@ constexpr Field kFields[] = {
 
 }  // namespace
 
-std::span<const Field> container_fields() { return kFields; }
+std::span<const Field> container_fields() { return kContainerFields; }
 
 }  // namespace saker::fields

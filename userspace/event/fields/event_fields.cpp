@@ -179,7 +179,7 @@ std::string_view error_subject(const Event& event) {
 
 Value one(Seen /*seen*/, Argument /*argument*/) { return int64_t{1}; }
 
-constexpr Field kFields[] = {
+constexpr Field kEventFields[] = {
     row("evt.num", kInteger, "The event's number within its session, from 1.",
         [](const Event& event) { return integer(event.number); }),
     row("evt.type", kText, "The name of the call, or of one of Saker's own event types.",
@@ -317,6 +317,6 @@ constexpr Field kFields[] = {
 
 }  // namespace
 
-std::span<const Field> event_fields() { return kFields; }
+std::span<const Field> event_fields() { return kEventFields; }
 
 }  // namespace saker::fields

@@ -124,7 +124,7 @@ Value path_in_role(Seen seen, Argument /*argument*/) {
                       : path_in_slot(*seen.arena, event, *slot);
 }
 
-constexpr Field kFields[] = {
+constexpr Field kFileFields[] = {
     row("fd.num", kInteger, "The descriptor's number; -1 when the call failed to make one.",
         [](const Event& event) { return fd_number(event); }),
     row("fd.type", kText,
@@ -200,6 +200,6 @@ constexpr Field kFields[] = {
 
 }  // namespace
 
-std::span<const Field> file_fields() { return kFields; }
+std::span<const Field> file_fields() { return kFileFields; }
 
 }  // namespace saker::fields

@@ -67,7 +67,7 @@ Value name_or_number(Seen seen, ParamKind kind, int64_t number) {
   return name.empty() ? decimal(*seen.arena, number) : name;
 }
 
-constexpr Field kFields[] = {
+constexpr Field kNetworkFields[] = {
     row("fd.ip", both_ends(FieldType::kAddress), "The address of either end.", at_both<address>),
     row("fd.cip", kAddress, "The client's address.", at<kClient, address>),
     row("fd.sip", kAddress, "The server's address, or a listener's own.", at<kServer, address>),
@@ -151,6 +151,6 @@ constexpr Field kFields[] = {
 
 }  // namespace
 
-std::span<const Field> network_fields() { return kFields; }
+std::span<const Field> network_fields() { return kNetworkFields; }
 
 }  // namespace saker::fields

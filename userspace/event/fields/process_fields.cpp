@@ -195,7 +195,7 @@ Value namespace_thread_id(Seen seen, Argument /*argument*/) {
   return process.info.vpid == process.pid ? integer(seen.event->tid) : Value();
 }
 
-constexpr Field kFields[] = {
+constexpr Field kProcessFields[] = {
     row("proc.name", kText,
         "The kernel's name for the thread, at most 15 bytes; the text `<NA>` when unknown.",
         own_or_unknown<task_name>),
@@ -368,6 +368,6 @@ constexpr Field kFields[] = {
 
 }  // namespace
 
-std::span<const Field> process_fields() { return kFields; }
+std::span<const Field> process_fields() { return kProcessFields; }
 
 }  // namespace saker::fields

@@ -48,7 +48,7 @@ Value of_violation(Seen seen, Argument /*argument*/) {
   return unless_empty(seen.verdict->*Member);
 }
 
-constexpr Field kFields[] = {
+constexpr Field kSessionFields[] = {
     row("session.id", kText, "The session's id.",
         [](const SessionHeader& header) { return unless_empty(header.id); }),
     row("session.name", kText, "The name that it was given.",
@@ -129,6 +129,6 @@ constexpr Field kFields[] = {
 
 }  // namespace
 
-std::span<const Field> session_fields() { return kFields; }
+std::span<const Field> session_fields() { return kSessionFields; }
 
 }  // namespace saker::fields

@@ -19,7 +19,7 @@ constexpr std::string_view kNoApiServer =
 
 constexpr Form kIndexedList{FieldType::kText, FieldShape::kList, ArgumentUse::kOptionalIndex};
 
-constexpr Field kFields[] = {
+constexpr Field kUnfilledFields[] = {
     row("evt.cpu", kInteger, kNoScheduler, nullptr),
     row("thread.exectime", kInteger, kNoScheduler, nullptr),
     row("thread.totexectime", kInteger, kNoScheduler, nullptr),
@@ -94,6 +94,6 @@ constexpr Field kFields[] = {
 
 }  // namespace
 
-std::span<const Field> unfilled_fields() { return kFields; }
+std::span<const Field> unfilled_fields() { return kUnfilledFields; }
 
 }  // namespace saker::fields

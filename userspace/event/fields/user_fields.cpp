@@ -25,7 +25,7 @@ Value about_user(Seen seen, uint32_t Credentials::* id, std::string User::* part
   return is_hosts_root(seen, uid) ? for_root : kUnknownText;
 }
 
-constexpr Field kFields[] = {
+constexpr Field kUserFields[] = {
     row("user.uid", kInteger, "The effective user id.", id<&Credentials::euid>),
     row("user.name", kText, "That user's name; the text `<NA>` when it has none.",
         [](Seen seen) { return about_user(seen, &Credentials::euid, &User::name, "root"); }),
@@ -56,6 +56,6 @@ constexpr Field kFields[] = {
 
 }  // namespace
 
-std::span<const Field> user_fields() { return kFields; }
+std::span<const Field> user_fields() { return kUserFields; }
 
 }  // namespace saker::fields

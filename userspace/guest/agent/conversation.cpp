@@ -11,7 +11,6 @@ namespace {
 
 constexpr int64_t kHelloIntervalNs = kNanosPerSecond;
 constexpr int64_t kRefusedIntervalNs = 10 * kNanosPerSecond;
-constexpr int64_t kNanosPerMilli = 1'000'000;
 constexpr uint32_t kDefaultHeartbeatMs = 1000;
 constexpr uint32_t kLeastHeartbeatMs = 10;
 constexpr size_t kOutputBytes = size_t{64} << 10U;  // a heartbeat waits behind about this much

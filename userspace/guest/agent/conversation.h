@@ -11,6 +11,8 @@
 
 namespace saker::guest {
 
+inline constexpr int64_t kNanosPerMilli = 1'000'000;
+
 // A run of events from the recorder.
 struct EventRun {
   std::string_view records;

@@ -13,7 +13,6 @@ namespace saker::guest {
 namespace {
 
 constexpr int kRetryMs = 100;
-constexpr int64_t kNanosPerMilli = 1'000'000;
 constexpr int64_t kLongestPatienceMs = 1000;
 
 UniqueFd make_signal() { return UniqueFd(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)); }

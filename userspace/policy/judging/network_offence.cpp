@@ -4,8 +4,8 @@
 #include <cerrno>
 
 #include "event/arena_text.h"
-#include "event/ephemeral_ports.h"
 #include "event/file_call.h"
+#include "event/ports.h"
 #include "policy/endpoint_index.h"
 #include "policy/judging/offence.h"
 #include "policy/judging/path_call.h"
@@ -14,8 +14,6 @@ namespace saker::judging {
 namespace {
 
 using Found = std::optional<Offence>;
-
-constexpr uint16_t kDnsPort = 53;
 
 // The workload chose the name, so it must not act as a wider pattern or as a variable.
 std::string_view unless_wider(std::string_view entry) {

@@ -10,8 +10,6 @@ namespace {
 
 using Kind = NetworkClause::Kind;
 
-constexpr size_t kNowhere = std::string_view::npos;
-
 struct HostAndPorts {
   std::string host;
   std::string_view ports = "*";
@@ -19,12 +17,13 @@ struct HostAndPorts {
 
 // IPv6 needs brackets before a port: [::1]:80, [fc00::/7]:80 or [fc00::]/7:80.
 HostAndPorts split(std::string_view text) {
-  const size_t bracket = text.starts_with('[') ? text.find(']') : kNowhere;
-  if (bracket == kNowhere && std::ranges::count(text, ':') > 1) return {std::string(text)};
-  const size_t colon = text.find(':', bracket == kNowhere ? 0 : bracket);
+  const size_t bracket = text.starts_with('[') ? text.find(']') : std::string_view::npos;
+  if (bracket == std::string_view::npos && std::ranges::count(text, ':') > 1)
+    return {std::string(text)};
+  const size_t colon = text.find(':', bracket == std::string_view::npos ? 0 : bracket);
   HostAndPorts parts{std::string(text.substr(0, colon))};
-  if (colon != kNowhere) parts.ports = text.substr(colon + 1);
-  if (bracket != kNowhere) parts.host.erase(bracket, 1).erase(0, 1);
+  if (colon != std::string_view::npos) parts.ports = text.substr(colon + 1);
+  if (bracket != std::string_view::npos) parts.host.erase(bracket, 1).erase(0, 1);
   return parts;
 }
 
@@ -67,7 +66,8 @@ bool is_domain(std::string_view name) {
   while (!name.empty()) {
     const std::string_view label = take_until(name, '.');
     if (label.empty() || label.size() > kMaxLabelBytes ||
-        label.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != kNowhere) {
+        label.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") !=
+            std::string_view::npos) {
       return false;
     }
   }
@@ -75,7 +75,8 @@ bool is_domain(std::string_view name) {
 }
 
 bool looks_like_address(std::string_view host) {
-  return host.find(':') != kNowhere || host.find_first_not_of("0123456789./*") == kNowhere ||
+  return host.find(':') != std::string_view::npos ||
+         host.find_first_not_of("0123456789./*") == std::string_view::npos ||
          IpAddress::parse(host.substr(0, host.find('/')));
 }
 
@@ -107,7 +108,7 @@ Result<std::vector<NetworkClause>> with_unix_name(NetworkClause clause, std::str
   if (!name.starts_with('/') && !name.starts_with('@')) {
     return fail("'{}' names no socket; write unix:/absolute/path or unix:@abstract-name", name);
   }
-  if (clause.entry.find('*') != kNowhere) {
+  if (clause.entry.find('*') != std::string_view::npos) {
     return fail("a socket's name takes no wildcard; name the socket, or its directory");
   }
   clause.kind = Kind::kUnix;
@@ -119,14 +120,15 @@ Result<std::vector<NetworkClause>> parse_any(NetworkClause clause, std::string_v
   constexpr std::string_view kUnix = "unix:";
   if (text.starts_with(kUnix)) return with_unix_name(std::move(clause), text.substr(kUnix.size()));
   if (text.starts_with('/')) return fail("'{0}' is a path; write unix:{0} for a socket", text);
-  if (text.find_first_of(" ,") != kNowhere) {
+  if (text.find_first_of(" ,") != std::string_view::npos) {
     return fail("'{}' holds a space or a comma; give each HOST:PORT an entry of its own", text);
   }
-  if (const size_t scheme = text.find("://"); scheme != kNowhere) {
+  if (const size_t scheme = text.find("://"); scheme != std::string_view::npos) {
     std::string_view rest = text.substr(scheme + 3);
     const std::string_view host = take_until(rest, '/');
     const std::string_view port = text.starts_with("http:") ? ":80" : ":443";
-    return fail("'{}' is a URL; write {}{}", text, host, host.find(':') == kNowhere ? port : "");
+    return fail("'{}' is a URL; write {}{}", text, host,
+                host.find(':') == std::string_view::npos ? port : "");
   }
   HostAndPorts parts = split(text);
   SAKER_TRY(parse_ports(parts.ports, clause));
@@ -139,7 +141,7 @@ Result<std::vector<NetworkClause>> parse_network(const Clause& written,
                                                  const Variables& variables) {
   SAKER_LET(text, fill_variables(written.entry, variables));
   const std::string port = text.substr(text.starts_with(':') ? 1 : 0);
-  if (port.find_first_not_of("0123456789") == kNowhere) {
+  if (port.find_first_not_of("0123456789") == std::string_view::npos) {
     return fail("'{0}' lacks a host; write localhost:{1}, or \"*:{1}\" for any address", text,
                 port);
   }

@@ -8,10 +8,10 @@
 
 #include "event/arena_text.h"
 #include "event/constant_names.h"
-#include "event/ephemeral_ports.h"
 #include "event/fields/process_text.h"
 #include "event/file_call.h"
 #include "event/loopback.h"
+#include "event/ports.h"
 #include "report/path_kinds.h"
 
 namespace saker {

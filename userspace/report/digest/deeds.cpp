@@ -3,13 +3,13 @@
 #include <absl/hash/hash.h>
 
 #include "event/arena_text.h"
+#include "event/ports.h"
 #include "report/digest/session_digest.h"
 #include "report/path_kinds.h"
 
 namespace saker::digest {
 namespace {
 
-constexpr uint16_t kDnsPort = 53;
 constexpr size_t kMaxRefusedExecs = 64;
 
 uint64_t read_key(std::string_view path, Outcome outcome) { return absl::HashOf(path, outcome); }

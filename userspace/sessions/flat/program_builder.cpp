@@ -8,7 +8,7 @@ namespace {
 using Text = std::string_view;
 
 constexpr size_t kMaxGenerations = 1024;
-constexpr size_t kMaxNameBytes = 15;
+constexpr size_t kMaxProcessNameBytes = 15;
 constexpr Text kNul("\0", 1);
 
 struct Attribute {
@@ -106,7 +106,7 @@ Text name_of(const Program& program) {
   if (program.name) return *program.name;
   const Text path =
       program.cmdline ? first_word(program) : program.exepath.value_or(first_argument(program));
-  return filename_of(path).substr(0, kMaxNameBytes);
+  return filename_of(path).substr(0, kMaxProcessNameBytes);
 }
 
 bool agrees_with(const Program& program, const Image& image) {

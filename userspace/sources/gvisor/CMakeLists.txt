@@ -1,1 +1,2 @@
 saker_library(gvisor_source saker_containers saker_kernel_source)
+saker_compile_apart(wire/points.cpp)

@@ -9,7 +9,7 @@
 namespace saker::testing {
 namespace {
 
-constexpr const char* kPolicy = R"yaml(
+constexpr const char* kWeaknessPolicy = R"yaml(
 files:
   read: [/usr, /etc, /proc, ~/notes]
   write: [~/work, ~/spool]
@@ -57,7 +57,7 @@ bool admits(const std::string& explanation, const std::string& names) {
 
 void check_named_weaknesses(const std::string& backend) {
   Playground playground(backend);
-  playground.set_policy(kPolicy);
+  playground.set_policy(kWeaknessPolicy);
   for (const char* path :
        {"~/work/key", "~/work/token", "~/work/app/.env", "~/work/fixed/file", "~/spool/file"}) {
     playground.add_file(path);

@@ -6,3 +6,4 @@ add_library(saker_test_network STATIC test_network.cpp echo_servers.cpp generate
 target_compile_options(saker_test_network PRIVATE -O0)
 target_link_libraries(saker_test_network PUBLIC saker_test_support saker_enforce)
 add_dependencies(saker_test_network network_client)
+saker_unsanitized(network_client)

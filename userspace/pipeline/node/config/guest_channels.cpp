@@ -10,14 +10,14 @@ namespace {
 
 using detect::YamlNode;
 using In = const Setting&;
-using Out = GuestChannel&;
+using ChannelOut = GuestChannel&;
 
-struct Member {
+struct ChannelMember {
   std::string_view name;
-  Result<> (*read)(In in, Out out);
+  Result<> (*read)(In in, ChannelOut out);
 };
 
-Result<> read_labels(In in, Out out) {
+Result<> read_labels(In in, ChannelOut out) {
   std::map<std::string, std::string> labels;
   SAKER_TRY(in.into(labels));
   out.labels.insert(labels.begin(), labels.end());
@@ -26,17 +26,17 @@ Result<> read_labels(In in, Out out) {
 
 constexpr std::string_view kTransports = "vsock unix-vsock serial";  // as in GuestTransport
 
-constexpr Member kMembers[] = {
-    {"transport", [](In in, Out out) { return in.choice_into(out.transport); }},
-    {"path", [](In in, Out out) { return in.path_into(out.path); }},
-    {"cid", [](In in, Out out) { return in.count_into(out.cid, UINT32_MAX - 1); }},
-    {"name", [](In in, Out out) { return in.into(out.name); }},
+constexpr ChannelMember kMembers[] = {
+    {"transport", [](In in, ChannelOut out) { return in.choice_into(out.transport); }},
+    {"path", [](In in, ChannelOut out) { return in.path_into(out.path); }},
+    {"cid", [](In in, ChannelOut out) { return in.count_into(out.cid, UINT32_MAX - 1); }},
+    {"name", [](In in, ChannelOut out) { return in.into(out.name); }},
     {"labels", read_labels},
-    {"pid_file", [](In in, Out out) { return in.path_into(out.pid_file); }}};
+    {"pid_file", [](In in, ChannelOut out) { return in.path_into(out.pid_file); }}};
 
 Failure unknown_member(const YamlNode& key) {
   std::vector<std::string_view> names;
-  for (const Member& member : kMembers) names.push_back(member.name);
+  for (const ChannelMember& member : kMembers) names.push_back(member.name);
   const std::string_view near = nearest_word(key.text, names);
   return fault(key, fmt::format("unknown key '{:.100}' in guests.channels; {}", key.text,
                                 near.empty() ? "use transport, path, cid, name, labels or pid_file"
@@ -46,7 +46,8 @@ Failure unknown_member(const YamlNode& key) {
 Result<GuestChannel> read_channel(const YamlNode& item) {
   GuestChannel channel;
   for (const auto& [key, value] : item.entries) {
-    const Member* const member = std::ranges::find(kMembers, key->text, &Member::name);
+    const ChannelMember* const member =
+        std::ranges::find(kMembers, key->text, &ChannelMember::name);
     if (member == std::end(kMembers)) return unknown_member(*key);
     const std::string name = "guests.channels[]." + key->text;
     SAKER_TRY(member->read(Setting({.name = name, .choices = kTransports}, *value), channel));

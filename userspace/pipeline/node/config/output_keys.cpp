@@ -14,7 +14,7 @@ namespace {
 
 using detect::YamlNode;
 using In = const Setting&;
-using Out = outputs::OutputSettings&;
+using SinkOut = outputs::OutputSettings&;
 
 constexpr std::string_view kHttp = "webhook splunk elasticsearch opensearch otlp";
 constexpr std::string_view kWithUrl = "syslog webhook splunk elasticsearch opensearch otlp";
@@ -31,7 +31,7 @@ bool is_made_of(std::string_view text, std::string_view punctuation) {
   });
 }
 
-Result<> read_name(In in, Out out) {
+Result<> read_name(In in, SinkOut out) {
   constexpr size_t kMaxBytes = 64;
   const std::string& name = in.node().text;
   if (is_made_of(name, "_-.") && absl::ascii_isalnum(name[0]) && name.size() <= kMaxBytes) {
@@ -51,7 +51,7 @@ Result<std::vector<size_t>> read_choices(In in) {
   return places;
 }
 
-Result<> read_send(In in, Out out) {
+Result<> read_send(In in, SinkOut out) {
   SAKER_LET(places, read_choices(in));
   out.selection.sends_findings = std::ranges::count(places, 0) > 0;
   out.selection.sends_events = std::ranges::count(places, 1) > 0;
@@ -59,20 +59,20 @@ Result<> read_send(In in, Out out) {
   return {};
 }
 
-Result<> read_kinds(In in, Out out) {
+Result<> read_kinds(In in, SinkOut out) {
   SAKER_LET(places, read_choices(in));
   for (const size_t place : places) out.selection.kinds.push_back(static_cast<FindingKind>(place));
   return {};
 }
 
-Result<> read_condition(In in, Out out) {
+Result<> read_condition(In in, SinkOut out) {
   SAKER_TRY(in.into(out.selection.condition));
   if (out.selection.condition.empty()) return {};
   const Result<std::unique_ptr<Filter>> filter = Filter::compile(out.selection.condition);
   return filter ? Result<>() : fault(in.node(), "in the condition: " + filter.error().message);
 }
 
-Result<> read_storm_limit(In in, Out out) {
+Result<> read_storm_limit(In in, SinkOut out) {
   out.selection.storm_limit = 0;
   if (in.node().text == "none" || in.count_into(out.selection.storm_limit, UINT32_MAX)) return {};
   return in.refuse("a whole number from 1, or none to send every finding");
@@ -86,7 +86,7 @@ Result<> read_interval(In in, std::chrono::milliseconds& interval) {
   return in.refuse("a duration from 100ms to 24h, with its unit, such as 5m");
 }
 
-Result<> read_message_size(In in, Out out) {
+Result<> read_message_size(In in, SinkOut out) {
   out.sink.max_message_bytes = parse_byte_size(in.node().text).value_or(0);
   return out.sink.max_message_bytes > 0 ? Result<>() : in.refuse("a size, such as 64KiB");
 }
@@ -108,7 +108,7 @@ bool has_any(const std::string& name, std::initializer_list<std::string_view> pa
   return std::ranges::any_of(parts, [&](std::string_view part) { return contains(lower, part); });
 }
 
-Result<> read_headers(In in, Out out) {
+Result<> read_headers(In in, SinkOut out) {
   for (const auto& [name, value] : in.node().entries) {
     if (!has_any(name->text,
                  {"authorization", "cookie", "token", "secret", "password", "api-key", "apikey"}) ||
@@ -123,7 +123,7 @@ Result<> read_headers(In in, Out out) {
   return read_mapping(in, out.sink.headers);
 }
 
-Result<> read_properties(In in, Out out) {
+Result<> read_properties(In in, SinkOut out) {
   for (const auto& [name, value] : in.node().entries) {
     if (!has_any(name->text, {"password", "passphrase", "secret", "key.pem", "jaas"})) continue;
     return fault(*name, fmt::format("the property {:.100} holds a credential; use password_file, "
@@ -134,12 +134,12 @@ Result<> read_properties(In in, Out out) {
 }
 
 // Choices are in the order of the enumerators that they stand for.
-constexpr OutputKey kKeys[] = {
+constexpr OutputKey kOutputKeys[] = {
     {.name = "type",
      .shape = Shape::kChoice,
      .choices = "stdout file syslog webhook splunk elasticsearch opensearch otlp kafka",
      .help = "The sink. It is required.",
-     .read = [](In in, Out out) { return in.choice_into(out.sink.type); }},
+     .read = [](In in, SinkOut out) { return in.choice_into(out.sink.type); }},
     {.name = "name",
      .help = "Names it in the status, and names its cursor. By default the type.",
      .read = read_name},
@@ -148,7 +148,7 @@ constexpr OutputKey kKeys[] = {
      .choices = "falco ocsf ecs cef text",
      .help = "By default `cef` for syslog, `ocsf` for Splunk, `ecs` for Elasticsearch, OpenSearch "
              "and OTLP, and otherwise `falco`.",
-     .read = [](In in, Out out) { return in.choice_into(out.sink.format); }},
+     .read = [](In in, SinkOut out) { return in.choice_into(out.sink.format); }},
     {.name = "send",
      .shape = Shape::kChoices,
      .choices = "findings events checkpoints",
@@ -159,7 +159,7 @@ constexpr OutputKey kKeys[] = {
      .shape = Shape::kPriority,
      .fallback = "debug",
      .help = "Leave out less severe findings.",
-     .read = [](In in, Out out) { return in.into(out.selection.least_priority); }},
+     .read = [](In in, SinkOut out) { return in.into(out.selection.least_priority); }},
     {.name = "kinds",
      .shape = Shape::kChoices,
      .choices = "rule policy baseline health",
@@ -177,48 +177,50 @@ constexpr OutputKey kKeys[] = {
      .shape = Shape::kDuration,
      .fallback = "10s",
      .help = "The length of that window.",
-     .read = [](In in, Out out) { return in.into(out.selection.storm_window); }},
+     .read = [](In in, SinkOut out) { return in.into(out.selection.storm_window); }},
     {.name = "checkpoint_interval",
      .shape = Shape::kDuration,
      .fallback = "1m",
      .help = "Send the newest checkpoint this often, if the trail has grown.",
-     .read = [](In in, Out out) { return read_interval(in, out.checkpoint_interval); }},
+     .read = [](In in, SinkOut out) { return read_interval(in, out.checkpoint_interval); }},
     {.name = "heartbeat_interval",
      .shape = Shape::kDuration,
      .fallback = "1m",
      .help = "Send a heartbeat this often.",
-     .read = [](In in, Out out) { return read_interval(in, out.heartbeat_interval); }},
+     .read = [](In in, SinkOut out) { return read_interval(in, out.heartbeat_interval); }},
     {.name = "timeout",
      .shape = Shape::kDuration,
      .fallback = "10s",
      .help = "How long one batch may take before it is tried again.",
-     .read = [](In in, Out out) { return in.into(out.sink.timeout); }},
+     .read = [](In in, SinkOut out) { return in.into(out.sink.timeout); }},
     {.name = "path",
      .types = "file",
      .help = "The file to append to. It is required.",
-     .read = [](In in, Out out) { return in.path_into(out.sink.path); }},
+     .read = [](In in, SinkOut out) { return in.path_into(out.sink.path); }},
     {.name = "rotate_size",
      .types = "file",
      .shape = Shape::kSize,
      .fallback = "none",
      .help = "Start a new file at this size.",
-     .read = [](In in,
-                Out out) { return in.size_into(out.sink.rotate_bytes, Setting::None::kAllowed); }},
+     .read =
+         [](In in, SinkOut out) {
+           return in.size_into(out.sink.rotate_bytes, Setting::None::kAllowed);
+         }},
     {.name = "keep_files",
      .types = "file",
      .shape = Shape::kCount,
      .fallback = "5",
      .help = "How many rotated files to keep.",
-     .read = [](In in, Out out) { return in.count_into(out.sink.kept_files, 1000); }},
+     .read = [](In in, SinkOut out) { return in.count_into(out.sink.kept_files, 1000); }},
     {.name = "url",
      .types = kWithUrl,
      .help = "The receiver. It is required, but syslog's default is `unix:/dev/log`.",
-     .read = [](In in, Out out) { return read_url(in, out.sink.url); }},
+     .read = [](In in, SinkOut out) { return read_url(in, out.sink.url); }},
     {.name = "facility",
      .types = "syslog",
      .fallback = "user",
      .help = "Such as `auth` or `local0`.",
-     .read = [](In in, Out out) { return in.into(out.sink.facility); }},
+     .read = [](In in, SinkOut out) { return in.into(out.sink.facility); }},
     {.name = "max_message_size",
      .types = "syslog",
      .shape = Shape::kSize,
@@ -234,20 +236,20 @@ constexpr OutputKey kKeys[] = {
      .shape = Shape::kCount,
      .fallback = "1",
      .help = "Above 1, a request holds up to this many records, one on each line.",
-     .read = [](In in, Out out) { return in.count_into(out.sink.batch_size, 10'000); }},
+     .read = [](In in, SinkOut out) { return in.count_into(out.sink.batch_size, 10'000); }},
     {.name = "index",
      .types = "splunk elasticsearch opensearch",
      .help = "The index or data stream. By default the token's, or `logs-saker-default`.",
-     .read = [](In in, Out out) { return in.into(out.sink.index); }},
+     .read = [](In in, SinkOut out) { return in.into(out.sink.index); }},
     {.name = "brokers",
      .types = "kafka",
      .shape = Shape::kList,
      .help = "Each as HOST:PORT. It is required.",
-     .read = [](In in, Out out) { return in.into(out.sink.brokers); }},
+     .read = [](In in, SinkOut out) { return in.into(out.sink.brokers); }},
     {.name = "topic",
      .types = "kafka",
      .help = "The topic. It is required.",
-     .read = [](In in, Out out) { return in.into(out.sink.topic); }},
+     .read = [](In in, SinkOut out) { return in.into(out.sink.topic); }},
     {.name = "properties",
      .types = "kafka",
      .shape = Shape::kMapping,
@@ -256,45 +258,45 @@ constexpr OutputKey kKeys[] = {
     {.name = "token_file",
      .types = kHttp,
      .help = "A file that holds the token.",
-     .read = [](In in, Out out) { return in.path_into(out.sink.token.file); }},
+     .read = [](In in, SinkOut out) { return in.path_into(out.sink.token.file); }},
     {.name = "token_env",
      .types = kHttp,
      .help = "Or the environment variable that does.",
-     .read = [](In in, Out out) { return read_variable(in, out.sink.token); }},
+     .read = [](In in, SinkOut out) { return read_variable(in, out.sink.token); }},
     {.name = "username",
      .types = kWithLogin,
      .help = "For HTTP's basic authentication, or SASL.",
-     .read = [](In in, Out out) { return in.into(out.sink.username); }},
+     .read = [](In in, SinkOut out) { return in.into(out.sink.username); }},
     {.name = "password_file",
      .types = kWithLogin,
      .help = "A file that holds the password.",
-     .read = [](In in, Out out) { return in.path_into(out.sink.password.file); }},
+     .read = [](In in, SinkOut out) { return in.path_into(out.sink.password.file); }},
     {.name = "password_env",
      .types = kWithLogin,
      .help = "Or the environment variable that does.",
-     .read = [](In in, Out out) { return read_variable(in, out.sink.password); }},
+     .read = [](In in, SinkOut out) { return read_variable(in, out.sink.password); }},
     {.name = "tls.verify",
      .types = kRemote,
      .shape = Shape::kBoolean,
      .fallback = "true",
      .help = "Check the receiver's certificate and name.",
-     .read = [](In in, Out out) { return in.into(out.sink.tls.verifies); }},
+     .read = [](In in, SinkOut out) { return in.into(out.sink.tls.verifies); }},
     {.name = "tls.ca_file",
      .types = kRemote,
      .help = "The authorities to trust, as PEM. By default the system's.",
-     .read = [](In in, Out out) { return in.into(out.sink.tls.ca_file); }},
+     .read = [](In in, SinkOut out) { return in.into(out.sink.tls.ca_file); }},
     {.name = "tls.ca_directory",
      .types = kRemote,
      .help = "Or a directory of them, named by their hashes.",
-     .read = [](In in, Out out) { return in.into(out.sink.tls.ca_directory); }},
+     .read = [](In in, SinkOut out) { return in.into(out.sink.tls.ca_directory); }},
     {.name = "tls.certificate",
      .types = kRemote,
      .help = "The file of a client certificate, as PEM.",
-     .read = [](In in, Out out) { return in.into(out.sink.tls.certificate); }},
+     .read = [](In in, SinkOut out) { return in.into(out.sink.tls.certificate); }},
     {.name = "tls.key",
      .types = kRemote,
      .help = "The file of its private key.",
-     .read = [](In in, Out out) -> Result<> {
+     .read = [](In in, SinkOut out) -> Result<> {
        if (!contains(in.node().text, "-----BEGIN")) return in.into(out.sink.tls.key);
        return fault(in.node(), "tls.key holds a key; put that in a file, and give its path");
      }},
@@ -302,7 +304,7 @@ constexpr OutputKey kKeys[] = {
 
 }  // namespace
 
-std::span<const OutputKey> all_output_keys() { return kKeys; }
+std::span<const OutputKey> all_output_keys() { return kOutputKeys; }
 
 Result<> read_url(const Setting& setting, std::string& url) {
   const std::string_view text = setting.node().text;

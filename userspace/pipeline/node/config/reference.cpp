@@ -106,7 +106,7 @@ void add_key(Json& root, const Key& key) {
 
 std::string as_code(std::string_view text) { return text.empty() ? "" : fmt::format("`{}`", text); }
 
-std::string listed(std::string_view words) {
+std::string listed_as_code(std::string_view words) {
   std::string text;
   for (const std::string_view word : split_key(words, ' ')) {
     text += (text.empty() ? "" : ", ") + as_code(word);
@@ -115,7 +115,7 @@ std::string listed(std::string_view words) {
 }
 
 std::string values_of(const Key& key) {
-  return std::string(text_of(key.shape).name) + listed(key.choices);
+  return std::string(text_of(key.shape).name) + listed_as_code(key.choices);
 }
 
 }  // namespace
@@ -142,7 +142,7 @@ std::string reference_table() {
       "|---|---|---|---|---|\n";
   for (const OutputKey& key : all_output_keys()) {
     table += fmt::format("| `{}` | {} | {} | {} | {} |\n", key.name, values_of(key.as_key()),
-                         as_code(key.fallback), listed(key.types), key.help);
+                         as_code(key.fallback), listed_as_code(key.types), key.help);
   }
   return table;
 }

@@ -1,0 +1,32 @@
+# SAKER_SANITIZE=address is ASan and UBSan, with libFuzzer's coverage; thread is TSan. Both need clang.
+
+set(SAKER_SANITIZE "" CACHE STRING "Build with sanitizers: address or thread")
+
+# saker_unsanitized(TARGET...): programs that are linked statically, or whose calls a test counts.
+function(saker_unsanitized)
+  if(SAKER_SANITIZE)
+    foreach(target ${ARGN})
+      target_compile_options(${target} PRIVATE -fno-sanitize=all)
+      target_link_options(${target} PRIVATE -fno-sanitize=all)
+    endforeach()
+  endif()
+endfunction()
+
+if(NOT SAKER_SANITIZE)
+  return()
+elseif(SAKER_SANITIZE STREQUAL address)
+  # These four checks double the time to compile, and ASan reports most of what they would.
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize=null,vptr,object-size,function
+                 -fno-sanitize-recover=all)
+  set(SAKER_SOURCE_FLAGS -fsanitize=fuzzer-no-link)
+elseif(SAKER_SANITIZE STREQUAL thread)
+  set(sanitizers -fsanitize=thread)
+else()
+  message(FATAL_ERROR "SAKER_SANITIZE is '${SAKER_SANITIZE}'; set it to address or thread")
+endif()
+
+set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
+# The ordinary build reports the warnings.
+add_compile_options(${sanitizers} -w -fno-omit-frame-pointer -gline-tables-only
+                    -fdebug-compilation-dir=.)
+add_link_options(${sanitizers})

@@ -1,0 +1,66 @@
+# Most of the time to compile or lint a file goes into its headers, so a folder's files are read as
+# one unit: by clang-tidy, for the tests, and under a sanitizer. Names in anonymous namespaces must
+# therefore differ within a folder. What ships is compiled file by file, so no name can leak into it.
+
+set(SAKER_UNITS ${PROJECT_BINARY_DIR}/units)
+
+# saker_compile_apart(FILE...): keeps files out of their folder's unit, as one with `using enum` may need.
+function(saker_compile_apart)
+  set_source_files_properties(${ARGN} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
+
+# Writes a unit for each folder in which the target has several files, and lists it in units/index.
+function(saker_join_target target)
+  get_target_property(sources ${target} SOURCES)
+  get_target_property(base ${target} SOURCE_DIR)
+  set(folders)
+  foreach(source ${sources})
+    cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${base} NORMALIZE OUTPUT_VARIABLE path)
+    get_source_file_property(is_apart ${path} TARGET_DIRECTORY ${target} SKIP_UNITY_BUILD_INCLUSION)
+    if(NOT is_apart AND path MATCHES "\\.cpp$" AND EXISTS ${path})
+      cmake_path(RELATIVE_PATH path BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+      cmake_path(GET path PARENT_PATH folder)
+      list(APPEND folders ${folder})
+      list(APPEND paths_${folder} ${path})
+      list(APPEND sources_${folder} ${source})
+    endif()
+  endforeach()
+  list(REMOVE_DUPLICATES folders)
+  foreach(folder ${folders})
+    list(LENGTH paths_${folder} count)
+    if(count EQUAL 1)
+      continue()
+    endif()
+    set(unit ${SAKER_UNITS}/${target}/${folder}.cpp)
+    list(TRANSFORM paths_${folder} APPEND "\t${unit}\n" OUTPUT_VARIABLE rows)
+    file(APPEND ${SAKER_UNITS}/index ${rows})
+    # Relative names, unlike those of CMake's own unity files, let checkouts share ccache's objects.
+    list(JOIN paths_${folder} "\"\n#include \"" names)
+    file(CONFIGURE OUTPUT ${unit} CONTENT "#include \"${names}\"\n")
+    if(SAKER_SANITIZE OR folder MATCHES "^tests/")
+      list(REMOVE_ITEM sources ${sources_${folder}})
+      list(APPEND sources ${unit})
+    endif()
+  endforeach()
+  set_target_properties(${target} PROPERTIES SOURCES "${sources}")
+endfunction()
+
+function(saker_join_directory directory)
+  get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
+  foreach(target ${targets})
+    get_target_property(type ${target} TYPE)
+    if(type MATCHES "^(EXECUTABLE|STATIC_LIBRARY|OBJECT_LIBRARY)$")
+      saker_join_target(${target})
+    endif()
+  endforeach()
+  get_directory_property(children DIRECTORY ${directory} SUBDIRECTORIES)
+  foreach(child ${children})
+    saker_join_directory(${child})
+  endforeach()
+endfunction()
+
+# Called once, when every target exists.
+function(saker_join_sources)
+  file(WRITE ${SAKER_UNITS}/index "")
+  saker_join_directory(${PROJECT_SOURCE_DIR})
+endfunction()
