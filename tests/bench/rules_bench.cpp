@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <ctime>
+#include <filesystem>
 #include <limits>
 #include <random>
 
@@ -40,13 +41,25 @@ struct Trail : EventSink {
   uint64_t opens = 0;
 };
 
+// The system's headers, over and over, each ended by a zero. Every fourth does not exist.
+std::string header_names(size_t count) {
+  Words headers;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator("/usr/include")) {
+    if (entry.is_regular_file()) headers.push_back(entry.path());
+  }
+  std::string names;
+  for (size_t i = 0; i < count; ++i) {
+    names += headers.at(i % headers.size()) + (i % 4 == 3 ? ".gch" : "") + '\0';
+  }
+  return names;
+}
+
 // Many processes, each with a long command line, that open many different files.
-Result<Trail> record(const std::string& directory, int files, const Words& rules) {
-  const std::string workload = fmt::format(
-      "while find /usr/include -type f 2>/dev/null; do :; done | head -n {} | xargs -r -n 40 head "
-      "-c 1 "
-      ">/dev/null",
-      files);
+Result<Trail> record(const std::string& directory, size_t files, const Words& rules) {
+  const testing::TempDirectory list;
+  const std::string workload =
+      fmt::format("xargs -0 -r -n 40 /usr/bin/head -c 1 <{} >/dev/null 2>&1 || [ $? = 123 ]",
+                  list.write("names", header_names(files)));
   Words command = rule_flags(rules);
   command.insert(command.begin(), {measured_saker(), "run", "--quiet", "--trail", directory});
   command.insert(command.end(), {"--", "env", "LC_ALL=C", "sh", "-c", workload});
@@ -150,7 +163,7 @@ Result<> run() {
   print_rules_in_use();
   Words rules_with_close = all_rules();
   rules_with_close.push_back(directory.write("close.yaml", kRuleOnClose));
-  SAKER_LET(like_falcos, record(directory / "closes", 128'000, rules_with_close));
+  SAKER_LET(like_falcos, record(directory / "closes", 140'000, rules_with_close));
   SAKER_LET(usual, record(directory / "usual", 250'000, all_rules()));
   SAKER_LET(empty, record(directory / "empty", 0, all_rules()));
   SAKER_TRY(pin_to_one_core());
