@@ -93,15 +93,15 @@ bool run_a_million_instructions(const char* /*path*/) {
 }  // namespace saker::bench
 
 int main(int argc, char** argv) {
-  using namespace saker::bench;
+  namespace bench = saker::bench;
   for (int i = 1; i + 2 < argc; i += 3) {
     const std::string_view name = argv[i];
-    const Operation operation =
-        name == "million" ? run_a_million_instructions : find_operation(name);
+    const bench::Operation operation =
+        name == "million" ? bench::run_a_million_instructions : bench::find_operation(name);
     if (operation == nullptr) {
       std::fprintf(stderr, "bench_counted_workload: no operation '%s'\n", argv[i]);
       return 2;
     }
-    print_cost(operation, std::strtol(argv[i + 1], nullptr, 10), argv[i + 2]);
+    bench::print_cost(operation, std::strtol(argv[i + 1], nullptr, 10), argv[i + 2]);
   }
 }

@@ -202,9 +202,10 @@ Result<> boot_guest() {
 }  // namespace saker::bench
 
 int main(int argc, char** argv) try {
-  using namespace saker::bench;
-  return exit_status(saker::testing::is_in_guest() ? count_in_guest(Words(argv + 1, argv + argc))
-                                                   : boot_guest());
+  namespace bench = saker::bench;
+  return bench::exit_status(saker::testing::is_in_guest()
+                                ? bench::count_in_guest(bench::Words(argv + 1, argv + argc))
+                                : bench::boot_guest());
 } catch (const std::exception& error) {
   return saker::bench::exit_status(saker::fail("{}", error.what()));
 }
