@@ -31,3 +31,7 @@ target_link_options(bench_static_workload PRIVATE -static)
 saker_unsanitized(bench_workload bench_static_workload)
 target_link_libraries(gvisor_bench PRIVATE saker_runsc_harness)
 add_dependencies(gvisor_bench bench_static_workload)
+
+add_executable(bench_kill_target kill_target.cpp)
+target_link_libraries(latency_bench PRIVATE saker_runsc_harness)
+add_dependencies(latency_bench bench_kill_target)

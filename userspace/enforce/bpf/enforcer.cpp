@@ -10,6 +10,7 @@
 
 #include "enforce/bpf/call_rules.h"
 #include "enforce/bpf/proof.h"
+#include "sources/kernel/core_shortcut.h"
 #include "sources/kernel/libbpf_log.h"
 #include "sources/kernel/plans.h"
 // The skeleton needs the shared types above.
@@ -145,7 +146,8 @@ Result<Enforcer> Enforcer::load(const Options& options) {
 
 Result<> Enforcer::load_programs(const Options& options) {
   const LibbpfLog log;
-  skeleton_.reset(enforce__open());
+  CoreShortcut shortcut;
+  skeleton_.reset(shortcut.open(enforce__create_skeleton));
   if (!skeleton_) return fail_system(errno, "its programs cannot be opened");
   choose_programs(*skeleton_, options);
   size_maps(*skeleton_, options.is_for_node);

@@ -1,5 +1,7 @@
 #include "pipeline/run/run.h"
 
+#include <fcntl.h>
+
 #include <csignal>
 #include <cstdlib>
 #include <future>
@@ -18,6 +20,7 @@
 #include "policy/judge.h"
 #include "policy/resolving_sink.h"
 #include "sources/kernel/kernel_source.h"
+#include "sys/all_signals_blocked.h"
 #include "sys/spawn.h"
 #include "sys/text_style.h"
 #include "trail/state_directory.h"
@@ -32,6 +35,12 @@ struct Ending {
   int status = 0;
   bool was_ctrl_c = false;
 };
+
+// Once there are threads, each doubling of the table waits for an RCU grace period.
+void widen_descriptor_table() {
+  constexpr int kHighestNeeded = 255;
+  const UniqueFd high(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, kHighestNeeded));
+}
 
 // One run, from its first check to its summary. Each step of the start fills in the members that
 // later ones use, and whatever has been set up is undone when the object dies.
@@ -54,13 +63,15 @@ class Run {
 
   Result<Ending> perform() {
     SAKER_TRY(choose_user());
+    begin_loading_probes();
     SAKER_TRY(load_rules());
     SAKER_TRY(read_outputs());
     SAKER_TRY(read_policy());
     SAKER_TRY(read_baseline());
     SAKER_TRY(take_signals());
     SAKER_TRY(create_cgroup());
-    SAKER_TRY(load_probes_and_create_trail());
+    SAKER_TRY(create_trail());
+    SAKER_TRY(await_probes());
     SAKER_TRY(open_outputs());
     SAKER_TRY(enforce_policy());
     if (const int signal = signal_that_cancels(); signal != 0) {
@@ -88,6 +99,15 @@ class Run {
     SAKER_LET(header, describe_session(options_, launch_.account));
     header_ = std::move(header);
     return {};
+  }
+
+  // It is the slowest step, so the others run beside it. Until a session opens, the probes are
+  // idle.
+  void begin_loading_probes() {
+    widen_descriptor_table();
+    const AllSignalsBlocked blocked;
+    loading_ = std::async(std::launch::async, KernelSource::start,
+                          KernelSourceOptions{.ring_bytes = options_.ring_bytes});
   }
 
   Result<> load_rules() {
@@ -192,18 +212,6 @@ class Run {
     return {};
   }
 
-  // The two slow steps, side by side: the verifier, and OpenSSL with the first syncs.
-  Result<> load_probes_and_create_trail() {
-    std::future<Result<>> trail = std::async(std::launch::async, [this] { return create_trail(); });
-    const EventTypeSet denied_types = policy_ ? types_denied_by(*policy_) : EventTypeSet();
-    SAKER_LET(source, KernelSource::start({.named_types = rules_->named_types() | denied_types,
-                                           .stream_data = rules_->reads_data(),
-                                           .waits_for_hashes = rules_->reads_hashes(),
-                                           .ring_bytes = options_.ring_bytes}));
-    source_ = std::move(source);
-    return trail.get();
-  }
-
   Result<> create_trail() {
     trail_directory_ = options_.trail_directory.empty() ? default_trail_directory(header_.id)
                                                         : options_.trail_directory;
@@ -214,6 +222,16 @@ class Run {
                                           .limits = options_.trail_limits}));
     trail_ = std::move(trail);
     trail_->abandon_unfinished_sessions();
+    return {};
+  }
+
+  Result<> await_probes() {
+    SAKER_LET(source, loading_.get());
+    source_ = std::move(source);
+    const EventTypeSet denied_types = policy_ ? types_denied_by(*policy_) : EventTypeSet();
+    source_->record({.named_types = rules_->named_types() | denied_types,
+                     .stream_data = rules_->reads_data(),
+                     .waits_for_hashes = rules_->reads_hashes()});
     return {};
   }
 
@@ -340,6 +358,7 @@ class Run {
   SharedBaseline baseline_;
   std::optional<SignalQueue> signals_;
   std::unique_ptr<GuardedCgroup> cgroup_;
+  std::future<Result<std::unique_ptr<KernelSource>>> loading_;
   std::unique_ptr<KernelSource> source_;
   std::string trail_directory_;
   std::unique_ptr<TrailWriter> trail_;

@@ -13,6 +13,7 @@
 #include <charconv>
 #include <system_error>
 
+#include "sources/kernel/core_shortcut.h"
 #include "sources/kernel/libbpf_log.h"
 #include "sources/kernel/plans.h"
 #include "sources/kernel/socket_notes.h"
@@ -117,8 +118,6 @@ Result<> configure(probes& skeleton, const KernelSourceOptions& options) {
   size_maps(skeleton, options);
   // Where this fails so does the load, which says why.
   (void)share_socket_notes(skeleton.maps.socket_notes);
-  // The tracepoint's name before Linux 6.4. Where it is absent this changes nothing.
-  bpf_program__set_attach_target(skeleton.progs.on_uring_submit, 0, "io_uring_submit_sqe");
   return {};
 }
 
@@ -128,9 +127,14 @@ bpf_program* program_at(const probes& skeleton, size_t index) {
 
 Result<Skeleton> load_programs(const KernelSourceOptions& options, const ProgramSet& chosen) {
   const LibbpfLog log;
-  Skeleton skeleton(probes__open());
+  CoreShortcut shortcut;
+  Skeleton skeleton(shortcut.open(probes__create_skeleton));
   if (!skeleton) return fail_system(errno, "cannot open the probes", "rebuild Saker");
   SAKER_TRY(configure(*skeleton, options));
+  // The tracepoint's name before Linux 6.4. Where it is absent, libbpf would search every module.
+  if (const char* name = "io_uring_submit_sqe"; shortcut.may_have_tracepoint(name)) {
+    bpf_program__set_attach_target(skeleton->progs.on_uring_submit, 0, name);
+  }
   for (size_t i = 0; i < kPrograms.size(); ++i) {
     bpf_program__set_autoload(program_at(*skeleton, i), chosen[i]);
   }
@@ -166,7 +170,7 @@ void destroy_skeleton(probes* skeleton) { probes__destroy(skeleton); }
 
 Result<std::unique_ptr<Probes>> Probes::load(const KernelSourceOptions& options) {
   SAKER_TRY(check_options(options));
-  if (access("/sys/kernel/btf/vmlinux", R_OK) != 0) {
+  if (access(kKernelBtfPath, R_OK) != 0) {
     return fail_system(errno, "cannot read the kernel's BTF at /sys/kernel/btf/vmlinux",
                        "boot a kernel built with CONFIG_DEBUG_INFO_BTF=y");
   }
