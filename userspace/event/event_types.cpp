@@ -2,6 +2,7 @@
 // `evt.arg.*` all work from these rows.
 
 #include <array>
+#include <unordered_map>
 #include <vector>
 
 #include "event/event_type.h"
@@ -323,6 +324,7 @@ class Table {
   Table() {
     for (size_t number = 0; number < types_.size(); ++number) {
       types_[number] = {.type = static_cast<EventType>(number), .name = syscall_name(number)};
+      add_name(types_[number]);
     }
     for (const Row& row : syscalls_) fill(index_of(find(row.name).value()), row);
     size_t number = index_of(EventType::kProcExit);
@@ -332,21 +334,25 @@ class Table {
   std::span<const EventTypeInfo> types() const { return types_; }
 
   std::optional<EventType> find(std::string_view name) const {
-    for (const EventTypeInfo& info : types_) {
-      if (info.name == name && !name.empty()) return info.type;
-    }
-    return {};
+    const auto found = by_name_.find(name);
+    return found == by_name_.end() ? std::nullopt : std::optional(found->second);
   }
 
  private:
   void fill(size_t number, const Row& row) {
     types_[number] = {static_cast<EventType>(number), row.name, row.category, row.recording,
                       row.params};
+    add_name(types_[number]);
+  }
+
+  void add_name(const EventTypeInfo& info) {
+    if (!info.name.empty()) by_name_.emplace(info.name, info.type);
   }
 
   std::vector<Row> syscalls_ = syscall_rows();
   std::vector<Row> own_ = own_rows();
   std::array<EventTypeInfo, kEventTypeLimit> types_;
+  std::unordered_map<std::string_view, EventType> by_name_;
 };
 
 const Table& table() {

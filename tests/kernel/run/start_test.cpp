@@ -52,6 +52,19 @@ TEST_F(Start, PassesWordsByteForByte) {
   EXPECT_EQ(saker(Words{"run", "printf", "<%s>"} + words).out, expected) << "without --";
 }
 
+TEST_F(Start, KeepsItsShortTimeSlicesToItself) {
+  const std::string script = "grep -s se.slice /proc/self/sched; nice";
+  const Words niced = {"nice", "-n", "3"};
+  const CommandResult alone = run(niced + Words{"sh", "-c", script});
+  EXPECT_EQ(run(niced + saker_run() + Words{"sh", "-c", script}).out, alone.out);
+  if (alone.out.find("se.slice") == std::string::npos) return;  // the kernel has no such thing
+  const std::string await_short_slice =
+      "for i in $(seq 600); do grep -q 'se.slice.* 500000$' /proc/$PPID/sched && break; sleep .1; "
+      "done; grep se.slice /proc/$PPID/sched; cut -d' ' -f19 /proc/$PPID/stat";
+  EXPECT_TRUE(has(run(niced + saker_run() + Words{"sh", "-c", await_short_slice}).out,
+                  " 500000" + alone.out.substr(alone.out.find('\n'))));
+}
+
 TEST_F(Start, PassesStreamsAndExitStatus) {
   const CommandResult result =
       run_command(saker_run({"--quiet"}) + Words{"sh", "-c", "cat - alert; echo err >&2; exit 7"},

@@ -10,6 +10,7 @@
 #include "sources/kernel/libbpf_log.h"
 #include "sys/files.h"
 #include "tests/kernel/sensor/harness/watch.h"
+#include "tests/support/guest.h"
 #include "tests/support/locations.h"
 #include "tests/support/temp_directory.h"
 
@@ -33,16 +34,20 @@ class BuiltObject {
     if (!opened_) throw std::runtime_error("cannot open " + name);
   }
 
-  // Each program's instructions as the kernel would get them, but for the descriptors of maps.
+  // Each program's instructions as the kernel would get them, but for the descriptors of its
+  // globals.
   std::map<std::string, std::vector<uint64_t>> relocate() {
     bpf_map* map = nullptr;
     bpf_object__for_each_map(map, opened_->object) {
-      const bpf_map_type type = bpf_map__type(map);
-      if (type == BPF_MAP_TYPE_RINGBUF) bpf_map__set_max_entries(map, getpagesize());
+      bpf_map__set_autocreate(map, bpf_map__is_internal(map));
     }
     // Flags that do not exist end the load before the verifier spends its time.
     bpf_program* program = nullptr;
-    bpf_object__for_each_program(program, opened_->object) bpf_program__set_flags(program, ~0U);
+    bpf_object__for_each_program(program, opened_->object) {
+      bpf_program__set_flags(program, ~0U);
+      bpf_program__set_autoload(program,
+                                is_in_guest() || bpf_program__type(program) != BPF_PROG_TYPE_LSM);
+    }
     const LibbpfLog quiet;
     EXPECT_NE(bpf_object__load(opened_->object), 0);
 
@@ -126,7 +131,7 @@ TEST_F(CoreShortcuts, BtfThatCannotBeReadIsLeftToLibbpf) {
 TEST_F(CoreShortcuts, ATypeThatMayBeInAModuleIsLeftToLibbpf) {
   using namespace std::string_view_literals;
   std::string btf = whole_file(kKernelBtfPath);
-  btf.at(btf.find("\0nf_conn\0"sv) + 1) = 'x';
+  btf.at(btf.find("\0unix_sock\0"sv) + 1) = 'x';
   EXPECT_FALSE(is_taken_with(btf));
 }
 

@@ -9,6 +9,7 @@
 
 #include "sys/files.h"
 #include "sys/spawn.h"
+#include "sys/time_slice.h"
 
 namespace saker {
 namespace {
@@ -50,6 +51,7 @@ RunSummary Supervisor::watch(pid_t command) {
   const Clock::time_point start = Clock::now();
   command_ = command;
   job_.adopt(command);
+  ask_for_short_time_slices();  // not sooner, or the command would have them too
   while (!has_exited_) {
     take_turn(stop_signal_ != 0 && !is_held() ? kShortWait : kHousekeepingInterval);
     follow_command_stop();

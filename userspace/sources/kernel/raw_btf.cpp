@@ -63,17 +63,6 @@ std::optional<RawBtf> RawBtf::parse(std::string_view bytes) {
   return self;
 }
 
-btf_type RawBtf::type(uint32_t id) const {
-  return id == 0 || id >= type_count() ? btf_type{} : value_at<btf_type>(types_, offsets_[id - 1]);
-}
-
-uint32_t RawBtf::kind_of(uint32_t id) const { return BTF_INFO_KIND(type(id).info); }
-std::string_view RawBtf::name_of(uint32_t id) const { return string_at(type(id).name_off); }
-
-std::string_view RawBtf::string_at(uint32_t offset) const {
-  return offset < strings_.size() ? &strings_[offset] : "";
-}
-
 std::string RawBtf::excerpt(std::span<const uint32_t> ids) const {
   std::vector<uint32_t> kept;
   std::unordered_map<uint32_t, uint32_t> new_ids;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "sys/time_slice.h"
 #include "trail/log_state.h"
 
 namespace saker {
@@ -85,6 +86,7 @@ Result<> EventLoop::start() {
 
 void EventLoop::run() {
   pthread_setname_np(pthread_self(), "saker-engine");
+  ask_for_short_time_slices();
   std::vector<pollfd> inputs = {{.fd = mailbox_.wake_fd(), .events = POLLIN},
                                 {.fd = parts_.source.wake_fd(), .events = POLLIN}};
   for (const int fd : sandboxes_.wake_fds()) inputs.push_back({.fd = fd, .events = POLLIN});
