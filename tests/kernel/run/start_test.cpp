@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "event/session_header.h"
+#include "sources/kernel/probes.h"
 #include "sys/cgroup.h"
 #include "tests/kernel/run/run_fixture.h"
 #include "tests/support/locations.h"
@@ -57,12 +58,21 @@ TEST_F(Start, KeepsItsShortTimeSlicesToItself) {
   const Words niced = {"nice", "-n", "3"};
   const CommandResult alone = run(niced + Words{"sh", "-c", script});
   EXPECT_EQ(run(niced + saker_run() + Words{"sh", "-c", script}).out, alone.out);
-  if (alone.out.find("se.slice") == std::string::npos) return;  // the kernel has no such thing
+  if (kernel_version() < std::pair(6, 12) || !has(alone.out, "se.slice")) return;
   const std::string await_short_slice =
       "for i in $(seq 600); do grep -q 'se.slice.* 500000$' /proc/$PPID/sched && break; sleep .1; "
       "done; grep se.slice /proc/$PPID/sched; cut -d' ' -f19 /proc/$PPID/stat";
   EXPECT_TRUE(has(run(niced + saker_run() + Words{"sh", "-c", await_short_slice}).out,
                   " 500000" + alone.out.substr(alone.out.find('\n'))));
+}
+
+// The probes load before the rules are known.
+TEST_F(Start, RecordsACallThatOnlyARuleNamesFromTheFirstMoment) {
+  const std::string rules = work_.write("named.yaml", R"yaml(
+- {rule: First call, desc: d, condition: evt.type = brk, output: heap, priority: ERROR}
+)yaml");
+  EXPECT_EQ(saker({"run", "--fail-on", "error", "-r", rules, "--", "true"}).status, 123);
+  EXPECT_EQ(saker({"run", "--fail-on", "error", "--", "true"}).status, 0);
 }
 
 TEST_F(Start, PassesStreamsAndExitStatus) {
