@@ -8,7 +8,7 @@
 #include "sources/kernel/raw_btf.h"
 #include "sys/handles.h"
 
-struct bpf_object_skeleton;
+struct bpf_object_skeleton;  // NOLINT(readability-identifier-naming): libbpf names it
 
 namespace saker {
 
