@@ -16,6 +16,9 @@
 // The verifier checks a global function once, but an inline or static one at every call. It then
 // knows nothing of the arguments: pointers need a null check, and kernel addresses pass as __u64.
 #define SUBPROGRAM __attribute__((noinline))
+// For one that takes a typed pointer: one whose kernel type the verifier knows, so that its fields
+// can be loaded without a helper call.
+#define TYPED_SUBPROGRAM static __attribute__((noinline))
 #define INLINE static __always_inline
 
 const volatile struct probe_settings settings;
@@ -54,13 +57,17 @@ struct {
 
 extern void* bpf_rdonly_cast(const void* object, __u32 btf_id) __ksym __weak;
 
-// Reads a field on a hot path: a plain load where the kernel can give an address a type, which
-// costs less than half of a helper call.
-#define FAST_READ(pointer, field)                                                                 \
-  (settings.has_rdonly_cast                                                                       \
-       ? ((typeof(pointer))bpf_rdonly_cast(pointer, bpf_core_type_id_kernel(typeof(*(pointer))))) \
-             ->field                                                                              \
-       : BPF_CORE_READ(pointer, field))
+// Makes a typed pointer of an address. Only for where settings.has_rdonly_cast is set.
+#define CAST(type, address) \
+  ((struct type*)bpf_rdonly_cast((const void*)(address), bpf_core_type_id_kernel(struct type)))
+
+// The same typed pointer, cheaper to verify: each time that it sees a pointer loaded from a trusted
+// one, Linux 6.12 searches all of its types by name, several times over.
+INLINE struct task_struct* untrusted(struct task_struct* task) {
+  return settings.has_rdonly_cast ? CAST(task_struct, task) : task;
+}
+
+INLINE struct task_struct* current_task(void) { return untrusted(bpf_get_current_task_btf()); }
 
 // Keeps a value at or below `limit` in a way that the verifier can follow. Left to itself, the
 // compiler tests one register and uses another.
@@ -71,6 +78,16 @@ INLINE __u64 read_word(__u64 kernel_address) {
   bpf_probe_read_kernel(&word, sizeof(word), (const void*)kernel_address);
   return word;
 }
+
+// As read_word, for a hot path. Any structure that starts with a plain word would do.
+INLINE __u64 load_word(__u64 kernel_address) {
+  return settings.has_rdonly_cast ? CAST(open_how, kernel_address)->flags
+                                  : read_word(kernel_address);
+}
+
+// Neither `pointer` nor the result is typed.
+#define LOAD_POINTER(pointer, field) \
+  ((typeof((pointer)->field))load_word((__u64) & (pointer)->field))
 
 INLINE struct session_state* find_session(__u32 key) {
   __u32 slot = key & SESSION_SLOT_MASK;

@@ -43,7 +43,7 @@ enum plan_data { DATA_NONE, DATA_BYTES, DATA_VECTOR, DATA_MESSAGE };
 enum plan_register { REGISTER_CWD = 6, REGISTER_NONE = 0xFF };
 
 // What to gather when one system call ends.
-struct syscall_plan {
+struct __attribute__((aligned(8))) syscall_plan {  // so that it is copied as two words
   __u16 type;
   __u8 action;
   __u8 flags;

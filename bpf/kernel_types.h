@@ -36,7 +36,9 @@ typedef struct { __s64 counter; } atomic64_t;
 typedef struct { __u64 val; } kernel_cap_t;  // two 32-bit halves before 6.3: read it whole
 
 struct qstr { __u32 len; const unsigned char* name; };
-struct dentry { struct dentry* d_parent; struct qstr d_name; };
+struct dentry { struct dentry* d_parent; struct qstr d_name; unsigned char d_iname[32]; };
+union shortname_store { unsigned char string[32]; };
+struct dentry___v6_14 { union shortname_store d_shortname; };
 struct vfsmount { struct dentry* mnt_root; };
 struct mount { struct mount* mnt_parent; struct dentry* mnt_mountpoint; struct vfsmount mnt; };
 struct path { struct vfsmount* mnt; struct dentry* dentry; };
@@ -51,7 +53,7 @@ struct inode___v6_6 { struct timespec64 __i_ctime, __i_mtime; };
 struct inode___v6_1 { struct timespec64 i_ctime, i_mtime; };
 struct file { struct path f_path; struct inode* f_inode; unsigned int f_mode; void* private_data; };
 struct fdtable { unsigned int max_fds; struct file** fd; };
-struct files_struct { struct fdtable* fdt; };
+struct files_struct { struct fdtable* fdt; struct fdtable fdtab; struct file* fd_array[64]; };
 struct fs_struct { struct path root, pwd; };
 
 struct ns_common { unsigned int inum; };
@@ -84,6 +86,7 @@ struct task_struct {
   struct task_struct* real_parent; struct task_struct* group_leader; struct pid* thread_pid;
   const struct cred* cred; struct fs_struct* fs; struct files_struct* files;
   struct signal_struct* signal; struct mm_struct* mm; struct css_set* cgroups;
+  struct bpf_local_storage* bpf_storage;
 };
 
 struct bpf_iter_meta { struct seq_file* seq; };

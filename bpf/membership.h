@@ -14,6 +14,14 @@ enum { KEY_LEFT = 1, KEY_NO_ROOM = 2 };
 __u32 reader_tgid;
 __u64 reader_root;
 
+// Rises after a change to a member that may be running, which voids every last_caller. It has a
+// cache line of its own, or each fork would slow the calls of the whole host.
+static struct __attribute__((aligned(64))) {
+  __u64 count;
+} member_changes;
+
+INLINE void note_member_change(void) { __sync_fetch_and_add(&member_changes.count, 1); }
+
 // The verifier lets a typed pointer become a number only by way of a helper.
 INLINE __u64 address_of(const void* pointer) { return read_word((__u64)&pointer); }
 
@@ -111,6 +119,7 @@ SUBPROGRAM int enrol(struct member* member, __u64 address, __u32 key) {
   member->was_described = false;
   member->marks.credentials = 0;
   member->session = key;
+  note_member_change();
   if (!settings.watches_trees) return 0;
   replace_hold(member, key);
   if (BPF_CORE_READ(task, flags) & PF_EXITING) replace_hold(member, 0);
@@ -127,6 +136,7 @@ SUBPROGRAM int follow_leader(struct member* member, const struct member* leader)
   member->cgroup_id = leader->cgroup_id;
   member->needs_introduction = leader->needs_introduction;
   member->marks.credentials = 0;
+  note_member_change();
   replace_hold(member, key);
   return 0;
 }

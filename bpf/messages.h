@@ -105,10 +105,10 @@ SUBPROGRAM int message_is_news(struct record* record, __u32 session) {
   const bool is_receiving = call->plan.action == PLAN_RECEIVE;
   call->flags &= ~(WIRE_NEW_PEER | WIRE_SERVER);
   if (is_receiving && call->result < 0) return false;
-  struct socket* socket = FAST_READ(file, private_data);
-  if (BPF_CORE_READ(socket, file) != (struct file*)call->file || !call->file) return false;
-  struct sock* sock = BPF_CORE_READ(socket, sk);
-  const __u16 type = FAST_READ(sock, sk_type);
+  struct socket* socket = LOAD_POINTER(file, private_data);
+  if (LOAD_POINTER(socket, file) != (struct file*)call->file || !call->file) return false;
+  struct sock* sock = LOAD_POINTER(socket, sk);
+  const __u16 type = load_word((__u64)&sock->sk_type);  // little-endian
   const bool has_address = call->address && call->address_size;
   // A send with an address can open a connection: TCP Fast Open, or SCTP.
   if ((type == SOCK_STREAM || type == SOCK_SEQPACKET) && (is_receiving || !has_address)) {

@@ -13,8 +13,7 @@ static long walk_cgroup(__u32 step, struct loop_context* context) {
   const __u64 parent = (__u64)BPF_CORE_READ(cgroup, self.parent);
   if (!parent) return end_walk(&record->walk, 0);
   const char* name = BPF_CORE_READ(cgroup, kn, name);
-  // Only its length is wanted, and the call's part of the record is free.
-  const long with_nul = bpf_probe_read_kernel_str(&record->call, NAME_BYTES + 1, name);
+  const long with_nul = bpf_probe_read_kernel_str(record->scratch, NAME_BYTES + 1, name);
   record->walk.dentry = parent;
   return append_name(record, name, with_nul - 1) ? LOOP_ON : LOOP_STOP;
 }

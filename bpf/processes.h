@@ -33,12 +33,13 @@ int on_new_task(__u64* context) {
   const bool creator_is_known = refresh_thread(record, creator, LIFECYCLE);
   const struct syscall_plan* plan = current_plan(task);
   const __u64 address = as_scalar(record, child);
+  child = untrusted(child);
   update_marks(&member->marks, child);
   begin_record(record, member, child, plan->action == PLAN_FORK ? plan->type : WIRE_CLONE);
   record->header.flags = WIRE_HAS_RESULT | (uses_32_bit_numbers(task) ? WIRE_32_BIT : 0);
   record->header.args[0] = clone_flags;
-  append_process(record, address, creator->pid);
-  append_thread(record, address);
+  append_process(record, child, creator->pid);
+  append_thread(record, child);
   member->needs_introduction = !creator_is_known || !send_record(record, LIFECYCLE);
   if (member->needs_introduction) count_lost(session);
 
@@ -70,14 +71,18 @@ int on_exec(__u64* context) {
   const __u64 filename = (__u64)BPF_CORE_READ(program, filename);
 
   member->tid = member->pid;  // a thread that execs takes its leader's place
+  task = untrusted(task);
   update_marks(&member->marks, task);
   begin_record(record, member, task, WIRE_EXECVE);
   record->header.flags = WIRE_HAS_RESULT;
-  append_spelled_path(record, 0, filename, KERNEL_MEMORY, AT_FDCWD);
-  append_process(record, bpf_get_current_task(), 0);
-  append_thread(record, bpf_get_current_task());
-  append_image(record, bpf_get_current_task(), (__u64)BPF_CORE_READ(program, interp) != filename);
+  if (append_string(record, 0, filename, KERNEL_MEMORY)) {
+    append_typed_path(record, SECTION_BASE, &task->fs->pwd);
+  }
+  append_process(record, task, 0);
+  append_thread(record, task);
+  append_image(record, task, (__u64)BPF_CORE_READ(program, interp) != filename);
   member->needs_introduction = !send_with_arguments(record, LIFECYCLE | PLAN_WAKES);
+  note_member_change();
   if (member->needs_introduction) count_lost(session);
   return 0;
 }

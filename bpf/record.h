@@ -37,7 +37,17 @@ struct call {
   struct peer_key peer;
 };
 
+// A copy of the member that last ended a call on this CPU, which spares the rest of a run of calls
+// the helper that finds it.
+struct last_caller {
+  __u64 task;
+  __u64 start_boot_ns;  // tells it from a later task at that address
+  __u64 changes;        // member_changes before the copy was made
+  struct member member;
+};
+
 struct record {
+  struct last_caller last_caller;
   struct call call;
   struct walk walk;
   __u64 scalar;
@@ -47,6 +57,7 @@ struct record {
     struct wire_header header;
     __u8 bytes[RECORD_BYTES];
   };
+  __u64 scratch[64];  // last, so that the verifier refuses a copy that is too large for it
 };
 
 // The kernel never runs one tracing program twice at once on a CPU, but another can preempt it.
@@ -77,15 +88,28 @@ INLINE __u64 as_scalar(struct record* record, const void* pointer) {
   return *(volatile __u64*)&record->scalar;
 }
 
+INLINE void begin_header(struct record* record, const struct member* member, __u32 type) {
+  __u64* words = (__u64*)&record->header;
+  // The compiler would clear it four bytes at a time.
+  for (__u32 i = 0; i < sizeof(record->header) / 8; ++i) ((volatile __u64*)words)[i] = 0;
+  record->header.type = type;
+  record->header.session = member->session;
+  record->header.pid = member->pid;
+  record->header.tid = member->tid;
+  record->size = sizeof(struct wire_header);
+}
+
+// `fs` must be a typed pointer.
+INLINE void resolve_from_root(struct record* record, const struct fs_struct* fs) {
+  record->walk.root = (__u64)fs->root.dentry;
+  record->walk.root_mount = (__u64)fs->root.mnt;
+}
+
 // `task` must be a typed pointer. Paths in the record are resolved from its root.
 INLINE void begin_record(struct record* record, const struct member* member,
                          struct task_struct* task, __u32 type) {
-  record->header = (struct wire_header){
-      .type = type, .session = member->session, .pid = member->pid, .tid = member->tid};
-  record->size = sizeof(struct wire_header);
-  struct fs_struct* fs = task->fs;
-  record->walk.root = (__u64)fs->root.dentry;
-  record->walk.root_mount = (__u64)fs->root.mnt;
+  begin_header(record, member, type);
+  resolve_from_root(record, untrusted(task)->fs);
 }
 
 INLINE struct wire_section* next_section(struct record* record) {
@@ -119,11 +143,41 @@ SUBPROGRAM int send_record(struct record* record, __u32 plan_flags) {
   return true;
 }
 
+enum { BLOCK_WORDS = 8, BLOCK_BYTES = 8 * BLOCK_WORDS, SHORT_RECORD_BYTES = 8 * BLOCK_BYTES };
+
+// As send_record, for a record of up to SHORT_RECORD_BYTES. Room in the ring can be reserved only
+// in a size that the verifier knows, so it takes whole blocks.
+SUBPROGRAM int send_short_record(struct record* record, struct session_state* session,
+                                 __u32 plan_flags) {
+  if (!record || !session || settings.has_rdonly_cast) return false;
+  const __u64 size = record->size;
+  if (!has_room(session, size, plan_flags)) return false;
+  record->header.size = size;
+  stamp(&record->header);
+  __u64 room = 3 * BLOCK_BYTES;
+#pragma nounroll
+  while (room < size && room < SHORT_RECORD_BYTES) {
+    room += BLOCK_BYTES;
+    barrier_var(room);
+  }
+  __u64* slot = bpf_ringbuf_reserve(&ring, room, 0);
+  if (!slot) return false;
+  const __u64* from = (const __u64*)record->bytes;
+#pragma nounroll
+  for (__u64 done = 0; done < room; done += BLOCK_BYTES) {
+    __builtin_memcpy(&slot[done / 8], &from[done / 8], BLOCK_BYTES);
+  }
+  count_written(session, room);
+  bpf_ringbuf_submit(slot, wake_flag(plan_flags));
+  return true;
+}
+
 enum string_memory { USER_MEMORY, KERNEL_MEMORY };
 
 // Returns whether it appended a string that does not start with a slash.
-SUBPROGRAM int append_string(struct record* record, __u32 slot, __u64 address, __u32 memory) {
-  if (!record || !address) return false;
+INLINE bool append_string(struct record* record, __u32 slot, __u64 address,
+                          const enum string_memory memory) {
+  if (!address) return false;
   char* body = section_body(record);
   // Two over the limit: one for the NUL, and one to tell a string that is too long.
   const long with_nul =

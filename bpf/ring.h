@@ -46,15 +46,23 @@ INLINE void count_written(struct session_state* session, __u64 size) {
   __sync_fetch_and_add(&session->written_bytes, size + 8);
 }
 
-INLINE void count_lost(struct session_state* session) {
-  if (__sync_fetch_and_add(&session->lost_events, 1) == 0) mark_slot(&changed_slots, session->key);
+SUBPROGRAM int count_lost(struct session_state* session) {
+  if (session && __sync_fetch_and_add(&session->lost_events, 1) == 0) {
+    mark_slot(&changed_slots, session->key);
+  }
+  return 0;
+}
+
+SUBPROGRAM int note_first_count(struct session_state* session) {
+  if (!session) return 0;
+  session->has_counts = true;
+  mark_slot(&counting_slots, session->key);
+  return 0;
 }
 
 INLINE void count_call(struct session_state* session, const struct syscall_plan* plan) {
   __u64 type = plan->type;
   CLAMP(type, WIRE_SYSCALL_TYPES - 1);
   __sync_fetch_and_add(&session->counts[type], 1);
-  if (session->has_counts) return;
-  session->has_counts = true;
-  mark_slot(&counting_slots, session->key);
+  if (!session->has_counts) note_first_count(session);
 }

@@ -52,11 +52,11 @@ int adopt_task(struct bpf_iter__task* context) {
   if (!member) member = place_task(task, cgroup);
   if (!member || !is_leader) return 0;
 
-  const __u64 address = as_scalar(record, task);
+  task = untrusted(task);
   begin_record(record, member, task, WIRE_PROC_INFO);
-  append_process(record, address, 0);
-  append_thread(record, address);
-  append_image(record, address, false);
+  append_process(record, task, 0);
+  append_thread(record, task);
+  append_image(record, task, false);
   __u64 size = record->size;
   record->header.size = size;
   CLAMP(size, RECORD_BYTES);

@@ -53,9 +53,12 @@ struct {
                                              : bpf_core_field_offset(struct type, field))),     \
                         name))
 
-SUBPROGRAM int append_request_path(struct record* record, __u32 slot, __u64 path, int dirfd) {
-  if (record) append_spelled_path(record, slot, path, KERNEL_MEMORY, dirfd);
-  return 0;
+SUBPROGRAM int append_request_text(struct record* record, __u32 slot, __u64 text) {
+  return record && append_string(record, slot, text, KERNEL_MEMORY);
+}
+
+INLINE void append_request_path(struct record* record, __u32 slot, __u64 path, int dirfd) {
+  if (append_request_text(record, slot, path)) append_base(record, slot, dirfd);
 }
 
 #define APPEND_TWO_PATHS(type, record, request)                            \
@@ -88,7 +91,7 @@ SUBPROGRAM int describe_file_request(struct record* record, __u64 request, struc
       return WIRE_LINKAT;
     case OP_SYMLINKAT:
       args[1] = FIELD(io_link, request, new_dfd);
-      append_string(record, 0, PATH(io_link, request, oldpath), KERNEL_MEMORY);
+      append_request_text(record, 0, PATH(io_link, request, oldpath));
       append_request_path(record, 1, PATH(io_link, request, newpath), args[1]);
       return WIRE_SYMLINKAT;
     case OP_UNLINKAT:
