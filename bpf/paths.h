@@ -44,7 +44,7 @@ INLINE __u64 short_name_offset(void) {
              : bpf_core_field_offset(struct dentry___v6_14, d_shortname);
 }
 
-// `dentry` is a typed pointer or a copy, here and below. It may write past the name's end.
+// `dentry` is a typed pointer or a copy, here and in the next. It writes past a shorter name's end.
 INLINE void copy_short_name(char* out, const struct dentry* dentry) {
   const __u64* from = (const void*)dentry + short_name_offset();
   for (int i = 0; i < SHORT_NAME_BYTES / 8; ++i) ((__u64*)out)[i] = from[i];
@@ -155,7 +155,7 @@ SUBPROGRAM int finish_walk(struct record* record, __u32 kind) {
   return 0;
 }
 
-// `path` must be a typed pointer, here and below.
+// `path` must be a typed pointer, here and in the next. Returns its dentry.
 INLINE const struct dentry* start_walk(struct record* record, const struct path* path) {
   const struct vfsmount* mount = path->mnt;
   const struct dentry* dentry = path->dentry;

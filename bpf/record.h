@@ -145,8 +145,9 @@ SUBPROGRAM int send_record(struct record* record, __u32 plan_flags) {
 
 enum { BLOCK_WORDS = 8, BLOCK_BYTES = 8 * BLOCK_WORDS, SHORT_RECORD_BYTES = 8 * BLOCK_BYTES };
 
-// As send_record, for a record of up to SHORT_RECORD_BYTES. Room in the ring can be reserved only
-// in a size that the verifier knows, so it takes whole blocks.
+// As send_record, for a record of up to SHORT_RECORD_BYTES on Linux 6.1. It copies by words, in
+// a third of the steps of the helper's string copy. Room in the ring can be reserved only in a size
+// that the verifier knows, so it takes whole blocks.
 SUBPROGRAM int send_short_record(struct record* record, struct session_state* session,
                                  __u32 plan_flags) {
   if (!record || !session || settings.has_rdonly_cast) return false;

@@ -83,13 +83,14 @@ SUBPROGRAM int send_call(struct record* record, struct session_state* session) {
   struct task_struct* task = current_task();
   struct fs_struct* fs = task->fs;
   resolve_from_root(record, fs);
-  if (!is_described(&record->last_caller.member, task, fs)) {
+  struct member* copy = &record->last_caller.member;
+  if (!is_described(copy, task, fs)) {
     struct member* member = bpf_task_storage_get(&members, bpf_get_current_task_btf(), NULL, 0);
     if (!member || !describe_anew(record, member, call->plan.flags)) return false;
-    record->last_caller.member.marks = member->marks;  // for the call's other messages
-    record->last_caller.member.needs_introduction = false;
+    copy->marks = member->marks;  // for the call's other messages
+    copy->needs_introduction = false;
   }
-  begin_header(record, &record->last_caller.member, call->plan.type);
+  begin_header(record, copy, call->plan.type);
   record->header.flags = call->flags;
   record->header.result = call->result;
   // From the root that it has just made, the path of every `chroot .` would be a bare slash.

@@ -45,20 +45,23 @@ struct {
 
 #define FIELD(type, request, field) BPF_CORE_READ((struct type*)(request), field)
 
-// The kernel's own copy of one of a request's paths.
-#define PATH(type, request, field)                                                              \
-  ((__u64)BPF_CORE_READ((struct filename*)read_word(                                            \
-                            (request) + (bpf_core_type_exists(struct delayed_filename)          \
-                                             ? bpf_core_field_offset(struct type##___v7, field) \
-                                             : bpf_core_field_offset(struct type, field))),     \
-                        name))
+// The address of the field that leads to the kernel's own copy of one of a request's paths.
+#define PATH(type, request, field)                                     \
+  ((request) + (bpf_core_type_exists(struct delayed_filename)          \
+                    ? bpf_core_field_offset(struct type##___v7, field) \
+                    : bpf_core_field_offset(struct type, field)))
 
-SUBPROGRAM int append_request_text(struct record* record, __u32 slot, __u64 text) {
-  return record && append_string(record, slot, text, KERNEL_MEMORY);
+// `dirfd` counts only if the text is a path.
+SUBPROGRAM int append_request_text(struct record* record, __u32 slot, __u64 field, __u32 is_path,
+                                   int dirfd) {
+  if (!record) return 0;
+  const char* text = BPF_CORE_READ((struct filename*)read_word(field), name);
+  const bool is_relative = append_string(record, slot, (__u64)text, KERNEL_MEMORY);
+  return is_relative && is_path ? append_base(record, slot, dirfd) : 0;
 }
 
-INLINE void append_request_path(struct record* record, __u32 slot, __u64 path, int dirfd) {
-  if (append_request_text(record, slot, path)) append_base(record, slot, dirfd);
+INLINE void append_request_path(struct record* record, __u32 slot, __u64 field, int dirfd) {
+  append_request_text(record, slot, field, true, dirfd);
 }
 
 #define APPEND_TWO_PATHS(type, record, request)                            \
@@ -91,7 +94,7 @@ SUBPROGRAM int describe_file_request(struct record* record, __u64 request, struc
       return WIRE_LINKAT;
     case OP_SYMLINKAT:
       args[1] = FIELD(io_link, request, new_dfd);
-      append_request_text(record, 0, PATH(io_link, request, oldpath));
+      append_request_text(record, 0, PATH(io_link, request, oldpath), false, 0);
       append_request_path(record, 1, PATH(io_link, request, newpath), args[1]);
       return WIRE_SYMLINKAT;
     case OP_UNLINKAT:

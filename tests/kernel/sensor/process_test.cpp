@@ -84,6 +84,27 @@ TEST_F(Processes, AThreadBelongsToItsProcessAndHasItsOwnName) {
   EXPECT_EQ(seen.count("procexit"), 1);
 }
 
+// Each CPU keeps a copy of what the reader last knew of its last caller.
+TEST_F(Processes, AChangeThatIsUndoneOnAnotherCpuIsSeen) {
+  const Transcript seen = watch([] {
+    cpu_set_t allowed;
+    must(sched_getaffinity(0, sizeof allowed, &allowed));
+    std::vector<cpu_set_t> cpus;
+    for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+      if (CPU_ISSET(cpu, &allowed)) CPU_SET(cpu, &cpus.emplace_back());
+    }
+    for (int round = 0; round < 20; ++round) {
+      const char* name = round % 2 == 0 ? "even" : "odd";
+      must(sched_setaffinity(0, sizeof(cpu_set_t), round % 2 == 0 ? &cpus.front() : &cpus.back()));
+      must(prctl(PR_SET_NAME, name));
+      mark(name);
+      mark(name);
+    }
+  });
+  EXPECT_EQ(seen.count("openat fd.name=$dir/even proc.name=even"), 20);
+  EXPECT_EQ(seen.count("openat fd.name=$dir/odd proc.name=odd"), 20);
+}
+
 TEST_F(Processes, AProcessOutlivesItsMainThread) {
   const Transcript seen = watch([] {
     std::thread([main = pthread_self()] {

@@ -1,6 +1,8 @@
 // Which of a tree's sessions a process belongs to. Unless a test reads in between, the reader sees
 // nothing until all is over.
 
+#include <sys/syscall.h>
+
 #include <csignal>
 #include <future>
 #include <thread>
@@ -82,6 +84,20 @@ TEST_F(Membership, AHostsProcessBelongsWhereItIsMovedWithAllItsThreads) {
   const Transcript& left = run.only("a.service");
   EXPECT_EQ(left.count("procexit raw.arg0=-1"), 2);
   EXPECT_EQ(left.count("cgroup_move") + left.count("openat fd.name~/no/"), 0);
+}
+
+TEST_F(Membership, CallsAreCountedForTheSessionThatTheCallerIsInByThen) {
+  TreeRun& run = tree();
+  run.start();
+  run_in("a.service", [next = run.cgroup("b.service")] {
+    for (int i = 0; i < 30; ++i) syscall(SYS_getpgrp);
+    enter_cgroup(next);
+    for (int i = 0; i < 50; ++i) syscall(SYS_getpgrp);
+  });
+  run.read_until_all_end();
+  const EventType type = find_event_type("getpgrp").value();
+  EXPECT_EQ(run.only("a.service").counted.at(type), 30);
+  EXPECT_EQ(run.only("b.service").counted.at(type), 50);
 }
 
 TEST_F(Membership, AContainersProcessesStayWhereverTheyGo) {
