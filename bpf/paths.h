@@ -44,19 +44,19 @@ INLINE __u64 short_name_offset(void) {
              : bpf_core_field_offset(struct dentry___v6_14, d_shortname);
 }
 
-// `dentry` is a typed pointer or a copy, here and in the next. It writes past a shorter name's end.
-INLINE void copy_short_name(char* out, const struct dentry* dentry) {
-  const __u64* from = (const void*)dentry + short_name_offset();
+// It writes past the end of a shorter name.
+INLINE void copy_short_name(char* out, const __u64* from) {
   for (int i = 0; i < SHORT_NAME_BYTES / 8; ++i) ((__u64*)out)[i] = from[i];
 }
 
+// `dentry` is a typed pointer or a copy.
 INLINE bool append_own_name(struct record* record, const struct dentry* dentry) {
   __u64 length = dentry->d_name.len;
   char* out = claim_name(record, length);
   if (!out) return false;
   CLAMP(length, NAME_BYTES);
   if (length <= SHORT_NAME_BYTES) {
-    copy_short_name(out, dentry);
+    copy_short_name(out, (const void*)dentry + short_name_offset());
   } else {
     bpf_probe_read_kernel(out, length, dentry->d_name.name);
   }
@@ -194,8 +194,10 @@ INLINE void climb_mount(struct record* record, const struct dentry* dentry) {
   struct walk* walk = &record->walk;
   const __u64 top = walk->mount_root;
   const __u64 root = walk->root;
-  char* body = section_body(record);
-  __u64 used = 0;
+  char* const body = section_body(record);
+  char* out = body;
+  __u64 text = short_name_offset();
+  barrier_var(text);  // or it is worked out again in each round
   // Linux 6.1 would follow each side of a branch in this loop through the rest of it.
 #pragma nounroll
   for (int step = 0; step < CLIMB_STEPS && (__u64)dentry != top && (__u64)dentry != root; ++step) {
@@ -203,11 +205,11 @@ INLINE void climb_mount(struct record* record, const struct dentry* dentry) {
     __u64 length = dentry->d_name.len;
     barrier_var(length);
     if (length > SHORT_NAME_BYTES || parent == dentry) break;
-    copy_short_name(body + used, dentry);
-    used += length;
-    body[used++] = '\0';
+    copy_short_name(out, (const void*)dentry + text);
+    out += length;
+    *out++ = '\0';
     dentry = parent;
   }
   walk->dentry = (__u64)dentry;
-  walk->size = used;
+  walk->size = out - body;
 }

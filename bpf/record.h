@@ -89,9 +89,9 @@ INLINE __u64 as_scalar(struct record* record, const void* pointer) {
 }
 
 INLINE void begin_header(struct record* record, const struct member* member, __u32 type) {
-  __u64* words = (__u64*)&record->header;
-  // The compiler would clear it four bytes at a time.
-  for (__u32 i = 0; i < sizeof(record->header) / 8; ++i) ((volatile __u64*)words)[i] = 0;
+  // As a structure, the compiler would clear it four bytes at a time.
+  volatile __u64* words = (__u64*)&record->header;
+  for (__u32 i = 0; i < sizeof(record->header) / 8; ++i) words[i] = 0;
   record->header.type = type;
   record->header.session = member->session;
   record->header.pid = member->pid;
@@ -99,17 +99,13 @@ INLINE void begin_header(struct record* record, const struct member* member, __u
   record->size = sizeof(struct wire_header);
 }
 
-// `fs` must be a typed pointer.
-INLINE void resolve_from_root(struct record* record, const struct fs_struct* fs) {
-  record->walk.root = (__u64)fs->root.dentry;
-  record->walk.root_mount = (__u64)fs->root.mnt;
-}
-
 // `task` must be a typed pointer. Paths in the record are resolved from its root.
 INLINE void begin_record(struct record* record, const struct member* member,
                          struct task_struct* task, __u32 type) {
   begin_header(record, member, type);
-  resolve_from_root(record, untrusted(task)->fs);
+  const struct fs_struct* fs = untrusted(task)->fs;
+  record->walk.root = (__u64)fs->root.dentry;
+  record->walk.root_mount = (__u64)fs->root.mnt;
 }
 
 INLINE struct wire_section* next_section(struct record* record) {

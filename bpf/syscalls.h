@@ -82,14 +82,15 @@ SUBPROGRAM int send_call(struct record* record, struct session_state* session) {
   const struct call* call = &record->call;
   struct task_struct* task = current_task();
   struct fs_struct* fs = task->fs;
-  resolve_from_root(record, fs);
   struct member* copy = &record->last_caller.member;
+  record->walk.root_mount = (__u64)fs->root.mnt;
   if (!is_described(copy, task, fs)) {
     struct member* member = bpf_task_storage_get(&members, bpf_get_current_task_btf(), NULL, 0);
     if (!member || !describe_anew(record, member, call->plan.flags)) return false;
     copy->marks = member->marks;  // for the call's other messages
     copy->needs_introduction = false;
   }
+  record->walk.root = copy->marks.root;
   begin_header(record, copy, call->plan.type);
   record->header.flags = call->flags;
   record->header.result = call->result;
@@ -151,11 +152,10 @@ SUBPROGRAM int narrow_call(struct call* call) {
 }
 
 // Takes the call's plan, and fills in the rest from the registers.
-INLINE void read_call(struct call* call, struct task_struct* task, struct pt_regs* regs) {
-  const bool is_32_bit = uses_32_bit_numbers(task);
+INLINE void read_call(struct call* call, struct pt_regs* regs, bool is_32_bit, bool is_narrow) {
   read_arguments(call->args, regs, is_32_bit);
   call->flags = WIRE_HAS_RESULT;
-  if (is_32_bit || is_x32(regs)) narrow_call(call);
+  if (is_narrow) narrow_call(call);
   if (call->plan.flags & PLAN_SERVER) call->flags |= WIRE_SERVER;
   call->data = 0;
   call->address = call->plan.flags & PLAN_TAKES_ADDRESS ? call->args[1] : 0;
@@ -222,9 +222,12 @@ int on_syscall(__u64* context) {
   const __s64 result = context[1];
   // Neither is a call's end: the child did not make the call, and the kernel will make it again.
   if (result == -ERESTARTNOINTR || (result == 0 && plan->action == PLAN_FORK)) return 0;
+  // Before any store, so that the loads of plan_for serve again.
+  const bool is_32_bit = uses_32_bit_numbers(task);
+  const bool is_narrow = is_32_bit || is_x32(regs);
   record->call.plan = *plan;
   record->call.result = result;
-  read_call(&record->call, task, regs);
+  read_call(&record->call, regs, is_32_bit, is_narrow);
   handle_call(record, session);
   return 0;
 }
