@@ -287,27 +287,28 @@ constexpr size_t kPathLimitBytes = 4096;
 const WatchOptions kOnlyOpens = {
     .unkept = {EventType::kMkdir, EventType::kChdir, EventType::kProcInfo}};
 
+std::vector<std::string> paths_of_many_shapes() {
+  const std::string letters = "0123456789abcdefghijklmnopqrstuvwxyzABCDE";
+  std::vector<std::string> all;
+  for (size_t length = 1; length <= letters.size(); ++length)
+    all.push_back(letters.substr(0, length));
+  for (std::string deep = "d"; deep.size() < 40; deep += "/d") all.push_back(deep);
+  return all;
+}
+
 // The probes read short names, the first levels and the first descriptors in a cheaper way.
 TEST_F(Files, NoLengthDepthOrDescriptorChangesAPath) {
   static constexpr int kDescriptors = 70;
-  static const auto paths = [] {
-    std::vector<std::string> all;
-    for (size_t length = 1; length <= 41; ++length) {
-      all.push_back(std::string("0123456789abcdefghijklmnopqrstuvwxyzABCDEF").substr(0, length));
-    }
-    for (std::string deep = "d"; deep.size() < 40; deep += "/d") all.push_back(deep);
-    return all;
-  };
   const Transcript seen = watch([] {
-    for (const std::string& path : paths()) close(make_directory(path.c_str()));
+    for (const std::string& path : paths_of_many_shapes()) close(make_directory(path.c_str()));
     for (int fd = 0; fd < kDescriptors;) {
       const int next = must(dup(STDERR_FILENO));
       close(next);
       fd = must(creat(("f" + std::to_string(next)).c_str(), 0600));
     }
-    for (const std::string& path : paths()) close(must(open(path.c_str(), O_PATH)));
+    for (const std::string& path : paths_of_many_shapes()) close(must(open(path.c_str(), O_PATH)));
   });
-  for (const std::string& path : paths()) {
+  for (const std::string& path : paths_of_many_shapes()) {
     EXPECT_EQ(seen.count("openat fd.realpath=$dir/" + path), 2) << path;
   }
   for (int fd = 16; fd <= kDescriptors; ++fd) {
