@@ -18,6 +18,8 @@ set(libraries bpf elf z seccomp resolv crypto re2 -l:libyaml-cpp.a absl_time abs
               absl_strings_internal absl_int128 absl_hash absl_city absl_low_level_hash
               absl_raw_hash_set absl_throw_delegate absl_raw_logging_internal absl_base
               absl_spinlock_wait)
+# Last, or what those want of std::string would be taken from any of our objects that holds a copy.
+list(APPEND libraries -l:libstdc++.a)
 
 file(GLOB substitutes CONFIGURE_DEPENDS substitutes/*.cpp)
 add_executable(saker-guest main.cpp ${substitutes})
