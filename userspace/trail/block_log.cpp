@@ -105,11 +105,13 @@ Result<> BlockLog::compress(std::string_view records) {
   if (records.size() > kMaxRecordsBytes) {
     return fail("a block of {} bytes is over the limit of {}", records.size(), kMaxRecordsBytes);
   }
-  payload_.resize(ZSTD_compressBound(records.size()));
-  const size_t size = ZSTD_compressCCtx(compressor_.get(), payload_.data(), payload_.size(),
-                                        records.data(), records.size(), kCompressionLevel);
+  // Not filled, because zstd mostly touches a tenth of it.
+  const size_t bound = ZSTD_compressBound(records.size());
+  const auto room = std::make_unique_for_overwrite<char[]>(bound);
+  const size_t size = ZSTD_compressCCtx(compressor_.get(), room.get(), bound, records.data(),
+                                        records.size(), kCompressionLevel);
   if (ZSTD_isError(size) != 0) return fail("cannot compress a block: {}", ZSTD_getErrorName(size));
-  payload_.resize(size);
+  payload_.assign(room.get(), size);
   return {};
 }
 

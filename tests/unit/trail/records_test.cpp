@@ -217,6 +217,21 @@ TEST(Records, EmptyRecordsAndPartsAreKept) {
   EXPECT_EQ(count, 2U);
 }
 
+TEST(Records, SurviveWhereALengthTakesAnotherByte) {
+  for (const size_t limit : {size_t{1} << 7U, size_t{1} << 14U}) {
+    for (size_t size = limit - 40; size < limit + 4; ++size) {
+      const std::string path(size, 'a');
+      const Event event{.number = 1, .texts = {{{.text = path}}}};
+      RecordEncoder encoder;
+      encoder.add(event);
+      size_t count = 0;
+      Callback sink([&](const Event& read) { count += same(read, event) ? 1 : 0; });
+      must(decode_records(encoder.bytes(), {}, sink, {}));
+      ASSERT_EQ(count, 1U) << size;
+    }
+  }
+}
+
 // protoc refuses to encode a field that the .proto lacks, and loses one of the wrong type.
 TEST(Records, SurviveATripThroughProtoc) {
   if (!has_protoc()) GTEST_SKIP() << "protoc is not installed";

@@ -8,9 +8,9 @@ namespace {
 constexpr uint32_t kEventTag = 1;
 constexpr uint32_t kFindingTag = 2;
 
-// An event as stored. These members replace their namesakes in `plain`.
-struct StoredEvent {
-  Event plain;
+// How an event is stored. These members, and those of the two structs below, replace their
+// namesakes in `plain`.
+struct Abbreviations {
   int64_t time_delta_ns = 0;
   std::optional<uint64_t> number;
   std::optional<uint32_t> pid;
@@ -18,6 +18,24 @@ struct StoredEvent {
   bool fd_number_is_result = false;
   bool fd_path_is_text = false;
   bool fd_path_is_under_base = false;
+};
+
+struct EventToStore : Abbreviations {
+  explicit EventToStore(const Event& event) : plain(event) {}
+
+  const Event& plain;
+  Descriptor fd = plain.fd;
+  const ProcessInfo* process = plain.process;
+  const ThreadInfo* thread = plain.thread;
+  const ImageInfo* image = plain.image;
+  const SessionHeader* header = plain.header;
+  std::span<const IpAddress> addresses = plain.addresses;
+  std::span<const SyscallCount> counts = plain.counts;
+};
+
+struct StoredEvent : Abbreviations {
+  Event plain;
+  Descriptor& fd = plain.fd;
   std::optional<ProcessInfo> process;
   std::optional<ThreadInfo> thread;
   std::optional<ImageInfo> image;
@@ -26,33 +44,23 @@ struct StoredEvent {
   std::vector<SyscallCount> counts;
 
   // The lists keep their memory.
-  void reset(const Event& event) {
-    plain = event;
-    time_delta_ns = 0;
-    number.reset();
-    pid.reset();
-    tid.reset();
-    fd_number_is_result = fd_path_is_text = fd_path_is_under_base = false;
-    copy_from(event.process, process);
-    copy_from(event.thread, thread);
-    copy_from(event.image, image);
-    copy_from(event.header, header);
-    addresses.assign(event.addresses.begin(), event.addresses.end());
-    counts.assign(event.counts.begin(), event.counts.end());
-  }
-
-  template <typename T>
-  static void copy_from(const T* source, std::optional<T>& target) {
-    target.reset();
-    if (source != nullptr) target = *source;
+  void reset() {
+    static_cast<Abbreviations&>(*this) = {};
+    plain = {};
+    process.reset();
+    thread.reset();
+    image.reset();
+    header.reset();
+    addresses.clear();
+    counts.clear();
   }
 };
 
 }  // namespace
 
 // The order is that of writing. What changes most comes last, which leaves zstd longer matches.
-template <>
-struct wire::Schema<StoredEvent> {
+template <std::derived_from<Abbreviations> Stored>
+struct wire::Schema<Stored> {
   static void fields(auto& stored, auto& field) {
     auto& event = stored.plain;
     field(1, event.type);
@@ -67,7 +75,7 @@ struct wire::Schema<StoredEvent> {
     field(10, event.texts[0]);
     field(11, event.texts[1]);
     field(12, event.texts[2]);
-    field(13, event.fd);
+    field(13, stored.fd);
     field(14, event.data);
     field(16, stored.number);
     field(17, event.is_truncated);
@@ -91,8 +99,8 @@ bool is_under_base(std::string_view path, const TextArgument& spelled) {
          path.ends_with(spelled.text);
 }
 
-void abbreviate(StoredEvent& stored, const EventContext& previous) {
-  Event& event = stored.plain;
+void abbreviate(EventToStore& stored, const EventContext& previous) {
+  const Event& event = stored.plain;
   stored.time_delta_ns = static_cast<int64_t>(static_cast<uint64_t>(event.time_ns) -
                                               static_cast<uint64_t>(previous.time_ns));
   if (event.number != previous.number + 1) stored.number = event.number;
@@ -100,12 +108,18 @@ void abbreviate(StoredEvent& stored, const EventContext& previous) {
   if (event.tid != event.pid) stored.tid = event.tid;
   if (event.fd.number > 0 && event.fd.number == event.result) {
     stored.fd_number_is_result = true;
-    event.fd.number = -1;
+    stored.fd.number = -1;
   }
   if (event.fd.path.empty()) return;
   stored.fd_path_is_text = event.fd.path == event.texts[0].text;
   stored.fd_path_is_under_base = is_under_base(event.fd.path, event.texts[0]);
-  if (stored.fd_path_is_text || stored.fd_path_is_under_base) event.fd.path = {};
+  if (stored.fd_path_is_text || stored.fd_path_is_under_base) stored.fd.path = {};
+}
+
+void append_record(std::string& out, uint32_t tag, const auto& record) {
+  wire::FieldWriter writer(out);
+  writer.write(tag, record);
+  writer.finish();
 }
 
 template <typename T>
@@ -117,7 +131,7 @@ class EventDecoder {
  public:
   // Null for bad bytes. The event holds until the next call.
   Event* decode(std::string_view bytes) {
-    stored_.reset({});
+    stored_.reset();
     if (!wire::decode(bytes, stored_)) return nullptr;
     restore_implied_values();
     link_parts();
@@ -183,19 +197,19 @@ std::optional<RawRecord> next_record(protozero::pbf_reader& in) {
 
 }  // namespace
 
-void RecordEncoder::add(const Event& event) {
-  thread_local StoredEvent stored;
-  stored.reset(event);
+[[gnu::flatten]] void RecordEncoder::add(const Event& event) {
+  // A run that has come this far will likely fill a block, and doubling would copy it four times.
+  constexpr size_t kBusyRunBytes = size_t{96} << 10;
+  constexpr size_t kFullRunBytes = size_t{1088} << 10;
+  if (bytes_.size() > kBusyRunBytes && bytes_.capacity() < kFullRunBytes)
+    bytes_.reserve(kFullRunBytes);
+  EventToStore stored(event);
   abbreviate(stored, previous_);
   previous_ = {.number = event.number, .time_ns = event.time_ns, .pid = event.pid};
-  protozero::pbf_writer out(bytes_);
-  wire::FieldWriter(out).write(kEventTag, stored);
+  append_record(bytes_, kEventTag, stored);
 }
 
-void RecordEncoder::add(const Finding& finding) {
-  protozero::pbf_writer out(bytes_);
-  wire::FieldWriter(out).write(kFindingTag, finding);
-}
+void RecordEncoder::add(const Finding& finding) { append_record(bytes_, kFindingTag, finding); }
 
 std::string RecordEncoder::take(std::string spare) {
   previous_ = {};

@@ -4,9 +4,10 @@
 #include <array>
 #include <concepts>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <protozero/pbf_reader.hpp>
-#include <protozero/pbf_writer.hpp>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -67,14 +68,24 @@ T from_varint(uint64_t raw) {
   return static_cast<T>(raw);
 }
 
-// Writes the fields that differ from their defaults.
+// Appends the fields that differ from their defaults to a string, which is whole after `finish`.
+// protozero's writer gives the same bytes, but appends them one by one. What is not inlined here
+// takes a copy of the writer, so that its pointers can stay in registers.
 class FieldWriter {
  public:
-  explicit FieldWriter(protozero::pbf_writer& out) : out_(&out) {}
+  explicit FieldWriter(std::string& out) : out_(&out), at_(out.data() + out.size()), end_(at_) {}
+
+  void finish() { out_->erase(size()); }
 
   template <typename T>
   void operator()(uint32_t tag, const T& value) {
-    if (value != T{}) write(tag, value);
+    if constexpr (Bytes<T>) {
+      if (!value.empty()) write(tag, value);
+    } else if constexpr (std::is_pointer_v<T>) {
+      if (value != nullptr) *this = with_rare_part(*this, tag, *value);
+    } else {
+      if (value != T{}) write(tag, value);
+    }
   }
   template <typename T>
   void operator()(uint32_t tag, const T& value, const auto& default_value) {
@@ -86,10 +97,14 @@ class FieldWriter {
   }
   template <typename T>
   void operator()(uint32_t tag, const std::vector<T>& items) {
+    (*this)(tag, std::span(items));
+  }
+  template <typename T>
+  void operator()(uint32_t tag, std::span<const T> items) {
     if constexpr (Number<T>) {
-      write_packed(tag, std::span(items));
+      write_packed(tag, items);
     } else {
-      for (const T& item : items) write(tag, item);
+      for (const T& item : items) *this = with_rare_part(*this, tag, item);
     }
   }
   void operator()(uint32_t tag, const Labels& labels) {
@@ -98,17 +113,12 @@ class FieldWriter {
 
   template <typename T>
   void write(uint32_t tag, const T& value) {
-    is_empty_ = false;
     if constexpr (Number<T>) {
-      out_->add_uint64(tag, to_varint(value));
+      at_ = put(put(room_for(0), tag << 3U), to_varint(value));
     } else if constexpr (Bytes<T>) {
-      out_->add_bytes(tag, value.data(), value.size());
+      write_bytes(tag, value);
     } else {
-      protozero::pbf_writer nested(*out_, tag);
-      FieldWriter field(nested);
-      Schema<T>::fields(value, field);
-      nested.commit();
-      if (field.is_empty_) out_->add_bytes(tag, "");  // protozero drops an empty message
+      write_message(tag, value);
     }
   }
   void write(uint32_t tag, const IpAddress& address) {
@@ -123,16 +133,90 @@ class FieldWriter {
   }
 
  private:
+  static constexpr uint32_t kLengthDelimited = 2;
+  static constexpr size_t kMaxVarintBytes = 10;
+  static constexpr size_t kOneByteLimit = 0x80;
+
+  static char* put(char* at, uint64_t number) {
+    for (; number >= kOneByteLimit; number >>= 7U) *at++ = static_cast<char>(number | 0x80U);
+    *at = static_cast<char>(number);
+    return at + 1;
+  }
+
+  size_t size() const { return at_ - out_->data(); }
+
+  // For that many bytes, a tag and a number.
+  char* room_for(size_t bytes) {
+    bytes += 2 * kMaxVarintBytes;
+    if (static_cast<size_t>(end_ - at_) < bytes) *this = grown(*this, bytes);
+    return at_;
+  }
+
+  [[gnu::noinline]] static FieldWriter grown(FieldWriter writer, size_t bytes) {
+    constexpr size_t kSpareBytes = 224;
+    const size_t used = writer.size();
+    FieldWriter larger(writer.out_->append(bytes + kSpareBytes, '\0'));
+    larger.at_ = writer.out_->data() + used;
+    return larger;
+  }
+
+  [[gnu::noinline]] static FieldWriter with_rare_part(FieldWriter writer, uint32_t tag,
+                                                      const auto& part) {
+    writer.write(tag, part);
+    return writer;
+  }
+
+  void write_bytes(uint32_t tag, std::string_view bytes) {
+    char* const start =
+        put(put(room_for(bytes.size()), tag << 3U | kLengthDelimited), bytes.size());
+    at_ = start + bytes.size();
+    bytes.copy(start, bytes.size());
+  }
+
+  // Leaves one byte for the length, and returns where the content starts.
+  size_t begin_content(uint32_t tag, size_t bytes) {
+    at_ = put(room_for(bytes), tag << 3U | kLengthDelimited) + 1;
+    return size();
+  }
+
+  void end_content(size_t start) {
+    const size_t length = size() - start;
+    if (length < kOneByteLimit) {
+      (*out_)[start - 1] = static_cast<char>(length);
+    } else {
+      at_ = widen_length(room_for(0), length);
+    }
+  }
+
+  // Takes and gives the content's end.
+  [[gnu::noinline]] static char* widen_length(char* end, size_t length) {
+    char* const content = end - length;
+    const size_t more = protozero::length_of_varint(length) - 1;
+    std::memmove(content + more, content, length);
+    put(content - 1, length);
+    return end + more;
+  }
+
+  template <typename T>
+  void write_message(uint32_t tag, const T& message) {
+    const size_t start = begin_content(tag, 0);
+    Schema<T>::fields(message, *this);
+    end_content(start);
+  }
+
   template <Number T>
   void write_packed(uint32_t tag, std::span<const T> values) {
     if (values.empty()) return;
-    is_empty_ = false;
-    protozero::packed_field_uint64 packed(*out_, tag);
-    for (const T value : values) packed.add_element(to_varint(value));
+    const size_t start = begin_content(tag, values.size() * kMaxVarintBytes);
+    char* at = at_;
+    for (const T value : values) at = put(at, to_varint(value));
+    at_ = at;
+    end_content(start);
   }
 
-  protozero::pbf_writer* out_;
-  bool is_empty_ = true;
+  std::string* out_;
+  char* at_;
+  char* end_;
 };
 
 // Reads one field into the member that has its tag. Throws protozero::exception on bad bytes.
@@ -152,7 +236,7 @@ class FieldReader {
   }
 
  private:
-  explicit FieldReader(protozero::pbf_reader& in) : tag_(in.tag()) {
+  [[gnu::always_inline]] explicit FieldReader(protozero::pbf_reader& in) : tag_(in.tag()) {
     if (in.wire_type() == protozero::pbf_wire_type::varint) {
       is_varint_ = true;
       varint_ = in.get_uint64();
@@ -228,9 +312,9 @@ class FieldReader {
 
 template <typename T>
 void encode(std::string& out, const T& message) {
-  protozero::pbf_writer writer(out);
-  FieldWriter field(writer);
+  FieldWriter field(out);
   Schema<T>::fields(message, field);
+  field.finish();
 }
 
 // Fills a new message, skipping unknown fields. Its views point into `bytes`.
