@@ -2,6 +2,8 @@
 
 #include <charconv>
 
+#include "event/byte_vector.h"
+
 namespace saker {
 namespace {
 
@@ -13,12 +15,24 @@ std::string_view digits_of(Arena& arena, Number number, int base) {
   return {start, std::to_chars(start, start + kMaxDigits, number, base).ptr};
 }
 
-bool is_plain_absolute(std::string_view path) {
-  if (!path.starts_with('/') || path.ends_with('/')) return false;
-  for (size_t i = 1; i < path.size(); ++i) {
-    if (path[i - 1] == '/' && (path[i] == '/' || path[i] == '.')) return false;
+// Whether a slash is followed by another or by a dot.
+bool has_odd_component(std::string_view path) {
+  if (path.size() <= sizeof(ByteVector)) {
+    const auto is_odd = [](char a, char b) { return a == '/' && (b == '/' || b == '.'); };
+    return std::ranges::adjacent_find(path, is_odd) != path.end();
   }
-  return true;
+  const auto odd_from = [path](size_t at) {
+    static_assert(('.' | 1) == '/');
+    return (load_bytes(&path[at]) == '/') & ((load_bytes(&path[at + 1]) | 1) == '/');
+  };
+  const size_t last = path.size() - sizeof(ByteVector) - 1;
+  auto odd = odd_from(last);
+  for (size_t at = 0; at < last; at += sizeof(ByteVector)) odd |= odd_from(at);
+  return is_any_set(odd);
+}
+
+bool is_plain_absolute(std::string_view path) {
+  return path.starts_with('/') && !path.ends_with('/') && !has_odd_component(path);
 }
 
 // Adds "/NAME" to the first `size` bytes of `out` for each component, and returns the new size.
@@ -89,7 +103,9 @@ std::string_view absolute_path(Arena& arena, std::string_view base, std::string_
   if (path.starts_with('/')) base = "/";
   if (base.empty()) return path;
   char* const out = arena.allocate<char>(base.size() + path.size() + 2).data();
-  const size_t size = add_components(out, add_components(out, 0, base), path);
+  const size_t base_size =
+      is_plain_absolute(base) ? base.copy(out, base.size()) : add_components(out, 0, base);
+  const size_t size = add_components(out, base_size, path);
   if (size == 0) return "/";
   // A base that was cut at the limit starts with "...", and must not pass for a whole path.
   const size_t skipped = base.starts_with('/') ? 0 : 1;

@@ -37,7 +37,9 @@ ArgumentCutter::ArgumentCutter() {
 Arguments ArgumentCutter::cut(EventType call, std::span<const uint64_t, 6> registers) const {
   Arguments arguments{};
   const auto& widths = widths_[index_of(call)];
+#pragma GCC unroll 6
   for (size_t reg = 0; reg < widths.size(); ++reg) {
+    if (widths[reg] == Width::kDropped) continue;
     const uint64_t raw = registers[reg];
     if (widths[reg] == Width::kSigned32) arguments[reg] = static_cast<int32_t>(raw);
     if (widths[reg] == Width::kUnsigned32) arguments[reg] = static_cast<uint32_t>(raw);

@@ -29,6 +29,7 @@ int64_t argument_of(const Event& event, const Param* param) {
 }
 
 int64_t open_flags(const Event& event) {
+  if (event.type == EventType::kOpenat) return event.args[2];  // most events, so without a search
   if (event.type == EventType::kCreat) {
     return open_flag::kCreate | open_flag::kWriteOnly | open_flag::kTruncate;
   }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "event/byte_vector.h"
 #include "redact/built_ins.h"
 #include "redact/private_keys.h"
 
@@ -128,8 +129,8 @@ Scanner::~Scanner() = default;
 
 std::string_view Scanner::scrub(std::string_view text, const CommandParts& parts) {
   State& state = *state_;
-  state.spaced = text;
-  std::ranges::replace(state.spaced, '\0', ' ');
+  state.spaced.resize(text.size());
+  copy_with_spaces_for_nuls(text, state.spaced.data());
   state.sift();
   if (state.matching.empty()) return text;
   state.secrets.clear();

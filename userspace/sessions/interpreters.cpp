@@ -39,8 +39,10 @@ const Interpreter* find_interpreter(std::string_view path) {
 }  // namespace
 
 bool lists(std::string_view list, std::string_view word) {
-  while (!list.empty()) {
-    if (take_until(list, ' ') == word) return true;
+  if (word.empty() || word.find(' ') != std::string_view::npos) return false;
+  for (size_t at = list.find(word); at != std::string_view::npos; at = list.find(word, at + 1)) {
+    const size_t end = at + word.size();
+    if ((at == 0 || list[at - 1] == ' ') && (end == list.size() || list[end] == ' ')) return true;
   }
   return false;
 }

@@ -50,7 +50,7 @@ std::string mark_path(const Claim& claim) {
 
 std::optional<Event> as_mark(const Event& call) {
   std::string_view fields = call.texts[0].text;
-  if (!is_idle_open(call) || !fields.starts_with(kMarkPathPrefix)) return {};
+  if (!is_idle_open(call) || !fields.starts_with(kMarkPathPrefix)) return std::nullopt;
   fields.remove_prefix(kMarkPathPrefix.size());
   Event mark{.type = EventType::kMark,
              .session = call.session,

@@ -81,7 +81,10 @@ void ProcessTree::apply(const Event& event, bool code_written, Observation& obse
   observation.process = entry->process.get();
   observation.thread = &entry->process->main_thread;
   Novelty* novelty = &entry->novelty;
-  if (const auto sibling = entry->threads.find(event.tid); sibling != entry->threads.end()) {
+  // The main thread is never among them.
+  auto& siblings = entry->threads;
+  const auto sibling = event.tid == event.pid ? siblings.end() : siblings.find(event.tid);
+  if (sibling != siblings.end()) {
     observation.thread = &sibling->second.thread;
     novelty = &sibling->second.novelty;
   }

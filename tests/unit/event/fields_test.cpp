@@ -3,6 +3,7 @@
 #include <fstream>
 #include <set>
 
+#include "event/byte_vector.h"
 #include "event/constant_names.h"
 #include "event/event_summary.h"
 #include "event/time_text.h"
@@ -100,6 +101,35 @@ TEST(Paths, AreNormalisedAsText) {
     EXPECT_EQ(absolute_path(arena, "/w", path), expected);
   }
   EXPECT_EQ(absolute_path(arena, ".../deep", "x"), ".../deep/x");
+}
+
+TEST(Paths, AreNormalisedWhereverTheOddPartLies) {
+  Arena arena;
+  for (size_t place = 0; place < size_t{40} * 40; ++place) {
+    const std::string head = "/" + std::string(1 + place / 40, 'a');
+    const std::string tail = "/" + std::string(1 + place % 40, 'b');
+    for (const char* odd : {"", "/", "/.", "/x/.."}) {
+      const std::string path = head + odd + tail;
+      ASSERT_EQ(absolute_path(arena, "/w", path), head + tail) << path;
+      ASSERT_EQ(absolute_path(arena, path, "c"), head + tail + "/c") << path;
+    }
+  }
+}
+
+TEST(ByteVectors, ChangeEveryByteAtEveryLength) {
+  for (size_t size = 0; size < 300; ++size) {
+    std::string text(size, '\0');
+    for (size_t i = 0; i < size; ++i) text[i] = static_cast<char>(size - 1 - i);
+    std::string spaced = text;
+    std::string lower = text;
+    std::ranges::replace(spaced, '\0', ' ');
+    for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+    std::string out(size + 1, '!');
+    copy_with_spaces_for_nuls(text, out.data());
+    ASSERT_EQ(out, spaced + '!');
+    copy_in_lower_case(text, out.data());
+    ASSERT_EQ(out, lower + '!');
+  }
 }
 
 TEST(FileFields, AnOpenKeepsBothPaths) {

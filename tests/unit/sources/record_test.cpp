@@ -41,6 +41,28 @@ TEST(RecordDecoder, OrdersPathsAndKeepsOnlyNamedArguments) {
   EXPECT_FALSE(event.is_truncated);
 }
 
+TEST(RecordDecoder, OrdersNamesOfEveryLength) {
+  std::mt19937 random(1);
+  RecordDecoder decoder;
+  for (int round = 0; round < 2000; ++round) {
+    std::string names;
+    std::string path;
+    for (size_t depth = 1 + random() % 6; depth > 0; --depth) {
+      std::string name(random() % 36, ' ');
+      for (char& c : name) c = static_cast<char>(1 + random() % 255);
+      names += name + '\0';
+      path.insert(0, '/' + name);
+    }
+    const std::string bytes = RecordBuilder({.type = WIRE_OPENAT})
+                                  .add(SECTION_TEXT, "a")
+                                  .add(SECTION_BASE, names)
+                                  .bytes();
+    RawRecord record;
+    ASSERT_TRUE(record.parse(bytes));
+    ASSERT_EQ(decoder.decode(record, 0).texts[0].base, path);
+  }
+}
+
 TEST(RecordDecoder, ACutPathCannotPassForAnAbsoluteOne) {
   const std::string bytes = RecordBuilder({.type = WIRE_OPENAT})
                                 .add(SECTION_FILE, raw_bytes(wire_file{.mode = S_IFREG}))

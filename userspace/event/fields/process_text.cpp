@@ -1,5 +1,6 @@
 #include "event/fields/process_text.h"
 
+#include "event/byte_vector.h"
 #include "event/fields/rows.h"
 
 namespace saker::fields {
@@ -9,8 +10,7 @@ namespace {
 std::string_view spaced(Arena& arena, std::string_view prefix, std::string_view words) {
   if (words.ends_with('\0')) words.remove_suffix(1);
   const std::span<char> text = arena.allocate<char>(prefix.size() + words.size());
-  std::ranges::replace_copy(words, text.data() + prefix.copy(text.data(), prefix.size()), '\0',
-                            ' ');
+  copy_with_spaces_for_nuls(words, text.data() + prefix.copy(text.data(), prefix.size()));
   return {text.data(), text.size()};
 }
 

@@ -10,6 +10,8 @@
 #include <bit>
 #include <cerrno>
 
+#include "event/arena_text.h"
+#include "event/byte_vector.h"
 #include "event/call_values.h"
 #include "event/event_type.h"
 
@@ -90,6 +92,29 @@ std::string_view object_name(const wire_file& file, std::string_view name, Arena
   return {out, fmt::format_to_n(out, kRoom, "{}:[{}]", kind, file.inode).out};
 }
 
+// Most names fit a vector, and are found and moved without a call. That reaches up to a vector
+// beyond them, so it works on a copy, with that much room around it and before the path.
+std::string_view in_path_order(std::string_view names, Arena& arena) {
+  constexpr size_t kRoom = sizeof(ByteVector);
+  char* const path = arena.allocate<char>(2 * names.size() + 3 * kRoom).data() + kRoom;
+  char* start = path + names.size();
+  char* const copy = start + kRoom;
+  const char* const end = copy + names.copy(copy, names.size());
+  for (const char* name = copy; name != end;) {
+    size_t size = first_set(load_bytes(name) == 0);
+    if (size < kRoom) {
+      std::memcpy(start - kRoom, name + size - kRoom, kRoom);
+    } else {
+      size = std::strlen(name);
+      std::memcpy(start - size, name, size);
+    }
+    start -= size + 1;
+    *start = '/';
+    name += size + 1;
+  }
+  return {path, names.size()};
+}
+
 FdKind kind_of(const RawRecord& record, const wire_file& file) {
   if (record.has(SECTION_SOCKET)) return FdKind::kSocket;
   if (S_ISDIR(file.mode)) return FdKind::kDirectory;
@@ -111,17 +136,8 @@ std::string_view decode_path(const RawRecord& record, unsigned kind, Arena& aren
   if (names.empty()) return mark.empty() ? "/" : mark;
   if (names.back() != '\0') return {};
 
-  const std::span<char> path = arena.allocate<char>(mark.size() + names.size());
-  std::ranges::copy(mark, path.begin());
-  char* start = path.data() + path.size();
-  while (!names.empty()) {
-    const size_t size = names.find('\0');
-    start -= size;
-    std::memcpy(start, names.data(), size);
-    *--start = '/';
-    names.remove_prefix(size + 1);
-  }
-  return {path.data(), path.size()};
+  const std::string_view path = in_path_order(names, arena);
+  return mark.empty() ? path : concat(arena, {mark, path});
 }
 
 uint32_t decode_device(uint32_t kernel_device) {
