@@ -8,6 +8,7 @@
 #include "detect/match/matcher.h"
 #include "detect/match/window_table.h"
 #include "detect/selection.h"
+#include "event/arena_text.h"
 #include "event/finding_id.h"
 
 namespace saker::detect {
@@ -41,9 +42,7 @@ class RuleEngine final : public RuleSet {
         findings.push_back(make_finding(*rule, observation));
       }
     }
-    if (observation.event->type == EventType::kSessionEnd) {
-      windows_.erase(observation.event->session);
-    }
+    if (observation.event->type == EventType::kSessionEnd) forget(observation.event->session);
   }
 
   void set_output_view(OutputView view) override { output_view_ = std::move(view); }
@@ -106,17 +105,42 @@ class RuleEngine final : public RuleSet {
     size_t step;
   };
 
+  // A sequence's later steps are tried only while some session has taken its first.
+  struct LaterSteps {
+    size_t first_target = 0;
+    size_t count = 0;
+    size_t sessions = 0;
+  };
+
   // The steps of a sequence go from last to first, as its window table wants them.
   std::vector<Matcher::Target> list_targets() {
     std::vector<Matcher::Target> targets;
     for (const CompiledRule* rule : rules_) {
+      if (const auto& sequence = rule->definition->sequence) {
+        later_steps_[&*sequence] = {targets.size(), rule->steps.size() - 1};
+      }
       for (size_t step = rule->steps.size(); step-- > 0;) {
         targets_.push_back({rule, step});
         targets.push_back({rule->steps[step].expression, rule->steps[step].types,
-                           tries_resolved_path(*rule, options_)});
+                           tries_resolved_path(*rule, options_), step > 0});
       }
     }
     return targets;
+  }
+
+  void count_session(LaterSteps& steps, bool has_begun) {
+    steps.sessions = has_begun ? steps.sessions + 1 : steps.sessions - 1;
+    for (size_t i = 0; i < steps.count; ++i) {
+      matcher_.set_dormant(steps.first_target + i, steps.sessions == 0);
+    }
+  }
+
+  void forget(SessionKey session) {
+    for (const auto& [window, table] : windows_[session]) {
+      const auto steps = later_steps_.find(window);
+      if (steps != later_steps_.end() && !table.is_empty()) count_session(steps->second, false);
+    }
+    windows_.erase(session);
   }
 
   bool fires(const CompiledRule& rule, size_t step, const Observation& observation) {
@@ -126,8 +150,12 @@ class RuleEngine final : public RuleSet {
           .first->second;
     };
     if (const auto& sequence = rule.definition->sequence) {
-      const auto key = key_of(rule.sequence_by);
-      if (!key || !table(*sequence).take_step(*key, step, observation.steady_ns)) return false;
+      WindowTable& begun = table(*sequence);
+      const bool was_empty = begun.is_empty();
+      const auto key = step > 0 && was_empty ? std::nullopt : key_of(rule.sequence_by);
+      const bool is_complete = key && begun.take_step(*key, step, observation.steady_ns);
+      if (begun.is_empty() != was_empty) count_session(later_steps_.at(&*sequence), was_empty);
+      if (!is_complete) return false;
     }
     if (const auto& threshold = rule.definition->threshold) {
       const auto key = key_of(rule.threshold_by);
@@ -143,9 +171,8 @@ class RuleEngine final : public RuleSet {
       const Value& value = matcher_.reader().read(*field);
       if (value.is_missing()) return {};
       for (const Value& element : value.elements()) {
-        key_text_.clear();
-        append_text(key_text_, element);
-        key = absl::HashOf(key, field->id, key_text_);
+        key =
+            absl::HashOf(key, field->id, text_of(*matcher_.reader().observation().arena, element));
       }
     }
     return key;
@@ -169,12 +196,12 @@ class RuleEngine final : public RuleSet {
   std::vector<std::string> selection_warnings_;
   RuleOptions options_;
   std::vector<Target> targets_;
+  std::map<const WindowDefinition*, LaterSteps> later_steps_;
   Matcher matcher_;
   OutputView output_view_;
   OperandReader output_reader_;
   uint64_t evictions_ = 0;
   std::map<SessionKey, std::map<const WindowDefinition*, WindowTable>> windows_;
-  std::string key_text_;
 };
 
 }  // namespace

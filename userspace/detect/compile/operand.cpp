@@ -1,17 +1,21 @@
 #include "detect/compile/operand.h"
 
 #include "detect/limits.h"
+#include "event/arena_text.h"
 
 namespace saker::detect {
 namespace {
 
 // Fields that only the process tree and the session decide. Leaving one out costs only time.
-constexpr auto kTaskFields = std::to_array<std::string_view>(
-    {"proc.name",     "proc.exe",     "proc.exepath", "proc.args",     "proc.argv",
-     "proc.cmdline",  "proc.exeline", "proc.env",     "proc.cwd",      "proc.tty",
-     "proc.pid",      "proc.vpid",    "proc.pname",   "proc.pexe",     "proc.pexepath",
-     "proc.pcmdline", "proc.aname",   "proc.aexe",    "proc.aexepath", "proc.acmdline",
-     "proc.sname",    "user.name",    "user.uid",     "user.loginuid"});
+constexpr std::string_view kTaskFields =
+    "proc.name proc.exe proc.exepath proc.args proc.argv proc.cmdline proc.exeline proc.env "
+    "proc.cwd proc.tty proc.pid proc.vpid proc.ppid proc.pvpid proc.pname proc.pexe proc.pexepath "
+    "proc.pcmdline proc.aname proc.aexe proc.aexepath proc.aargs proc.acmdline proc.aenv "
+    "proc.sname proc.vpgid.name proc.vpgid.exe proc.vpgid.exepath proc.code_written "
+    "proc.exe_sha256 proc.is_exe_writable proc.is_exe_upper_layer proc.is_exe_lower_layer "
+    "proc.is_exe_from_memfd thread.cap_effective thread.cap_permitted user.name user.uid "
+    "user.homedir user.loginuid group.gid group.name session.id session.name session.label "
+    "session.isolation session.is_first_process session.workspace";
 
 // A header changes only at a session_update, which ends the run of calls that share a task's
 // values.
@@ -23,8 +27,10 @@ bool is_of_container(std::string_view name) {
 Dependence dependence_of(const Field& field) {
   if (field.follows_path_form) return Dependence::kPathForm;
   if (is_of_container(field.name)) return Dependence::kTask;
-  return std::ranges::find(kTaskFields, field.name) != kTaskFields.end() ? Dependence::kTask
-                                                                         : Dependence::kEvent;
+  for (std::string_view names = kTaskFields; !names.empty();) {
+    if (take_until(names, ' ') == field.name) return Dependence::kTask;
+  }
+  return Dependence::kEvent;
 }
 
 bool is_one_text(const Operand* operand) {

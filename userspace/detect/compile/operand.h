@@ -51,6 +51,9 @@ class OperandTable {
   const Operand* intern(FieldRef field);
   size_t size() const { return operands_.size(); }
   bool has(std::string_view spelling) const { return by_spelling_.contains(spelling); }
+  const Operand* find(std::string_view spelling) const {
+    return has(spelling) ? by_spelling_.at(spelling) : nullptr;
+  }
 
  private:
   const Operand* intern(Operand operand);

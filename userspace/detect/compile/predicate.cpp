@@ -7,6 +7,8 @@
 
 #include <cstring>
 
+#include "event/byte_vector.h"
+
 namespace saker::detect {
 
 class ConstantSet {
@@ -77,8 +79,9 @@ bool contains(std::string_view text, std::string_view part) {
 
 bool contains_in_any_case(std::string_view text, std::string_view part) {
   thread_local std::string both;
-  both.assign(part).append(text);
-  for (char& c : both) c = absl::ascii_tolower(c);
+  both.resize(part.size() + text.size());
+  copy_in_lower_case(part, both.data());
+  copy_in_lower_case(text, both.data() + part.size());
   const std::string_view lower = both;
   return contains(lower.substr(part.size()), lower.substr(0, part.size()));
 }
@@ -166,6 +169,31 @@ bool compare(Operator op, const Value& value, const Value& other) {
          compare_as<IpAddress>(op, value, other);
 }
 
+// Most comparisons are of these kinds, so the operator is looked at once for all constants.
+std::optional<bool> agrees_with_any(const Predicate& predicate, std::string_view text) {
+  const auto any = [&](auto agrees) {
+    return std::ranges::any_of(predicate.constants, agrees, &Constant::text);
+  };
+  // The last byte tells most paths apart without a call.
+  const auto is_at = [text](size_t at, std::string_view part) {
+    return part.empty() ||
+           (text[at + part.size() - 1] == part.back() && text.substr(at, part.size()) == part);
+  };
+  if (is_membership(predicate.op)) {
+    return any([&](std::string_view all) { return all.size() == text.size() && is_at(0, all); });
+  }
+  if (predicate.op == Operator::kStartswith) {
+    return any(
+        [&](std::string_view start) { return start.size() <= text.size() && is_at(0, start); });
+  }
+  if (predicate.op == Operator::kEndswith) {
+    return any([&](std::string_view end) {
+      return end.size() <= text.size() && is_at(text.size() - end.size(), end);
+    });
+  }
+  return std::nullopt;
+}
+
 bool holds_for(const Predicate& predicate, const Value& value, const Value& right) {
   if (predicate.set) return predicate.set->contains(value) != (predicate.op == Operator::kNotEqual);
   const auto agrees = [&](const auto& other) { return compare(predicate.op, value, other); };
@@ -194,6 +222,10 @@ void Predicate::index_constants() {
 
 bool Predicate::holds(const Value& left_value, const Value& right_value) const {
   if (left_value.is_missing()) return false;
+  const auto* const text = left_value.as<std::string_view>();
+  if (text != nullptr && right == nullptr && !set && quantifier <= Quantifier::kAnyOf) {
+    if (const std::optional<bool> outcome = agrees_with_any(*this, *text)) return *outcome;
+  }
   if (op == Operator::kExists) {
     return left->shape != FieldShape::kNames || !left_value.elements().empty();
   }

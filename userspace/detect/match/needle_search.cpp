@@ -22,6 +22,7 @@ NeedleSearch::NeedleSearch(std::span<const Needle> needles) {
   if (std::ranges::max(moves) != 0) dead_row_ = std::numeric_limits<uint32_t>::max();
   add_fallbacks();
   table_.shrink_to_fit();
+  for (size_t byte = 0; byte < columns_.size(); ++byte) columns_[byte] = &table_[symbols_[byte]];
 }
 
 void NeedleSearch::assign_symbols(std::span<const Needle> needles) {

@@ -100,19 +100,38 @@ Value get_options(const Operand& call, std::span<const Value> words, std::string
 
 }  // namespace
 
-// The task's stamp lasts while one thread makes plain calls with no other event between them. That
-// spares each open of a compiler a search of its long command line.
-void OperandReader::begin(const Observation& observation) {
+// A task's stamp lasts while its session makes only plain calls. That spares each open of a
+// compiler a search of its long command line. Lane 0 is for all other events.
+size_t OperandReader::lane_for(const Observation& observation, uint64_t now) {
   const Event& event = *observation.event;
+  PlainRun& run = runs_[static_cast<size_t>(event.session) % runs_.size()];
   const bool is_plain = is_syscall(event.type) && event.process == nullptr &&
                         event.thread == nullptr && event.image == nullptr &&
                         observation.thread != nullptr && observation.given == nullptr;
-  const bool continues_run =
-      is_plain && next_in_run_ == PlainCall{observation.session, observation.thread, event.number};
-  next_in_run_ =
-      is_plain ? PlainCall{observation.session, observation.thread, event.number + 1} : PlainCall{};
+  if (!is_plain) {
+    run.session = nullptr;
+    tasks_[0].stamp = now;
+    return 0;
+  }
+  if (run.session != observation.session || run.next_number != event.number) {
+    run = {.session = observation.session, .first_stamp = now};
+  }
+  run.next_number = event.number + 1;
+  const auto is_current = [&](const Task& task) {
+    return task.thread == observation.thread && task.stamp >= run.first_stamp;
+  };
+  if (is_current(tasks_[lanes_.front()])) return lanes_.front();
+  const auto known = std::ranges::find_if(tasks_, is_current);
+  if (known != tasks_.end()) return known - tasks_.begin();
+  last_taken_lane_ = 1 + last_taken_lane_ % (kLanes - 1);
+  tasks_[last_taken_lane_] = {observation.thread, now};
+  return last_taken_lane_;
+}
+
+void OperandReader::begin(const Observation& observation) {
   const uint64_t now = stamps_.back() + 1;
-  stamps_ = {continues_run ? stamps_.front() : now, now, now};
+  lanes_.front() = lane_for(observation, now);
+  stamps_ = {tasks_[lanes_.front()].stamp, now, now};
   observation_ = observation;
 }
 

@@ -62,7 +62,8 @@ std::optional<Cover> cover_of(const Predicate& predicate) {
 
 class Planner {
  public:
-  explicit Planner(const DecisionGraph& graph) : graph_(graph) {}
+  Planner(const DecisionGraph& graph, const Operand* whole_path)
+      : graph_(graph), whole_path_(whole_path) {}
 
   Plan make(std::span<const Candidate> candidates, SearchCache& cache) {
     std::vector<Entry> entries;
@@ -102,10 +103,23 @@ class Planner {
     const Cover* cover = nullptr;
   };
 
-  static std::set<size_t> operands_of(const Entry& entry) {
+  const Operand* searched_for(const Predicate& predicate) const {
+    if (whole_path_ == nullptr) return predicate.left;
+    // A name without a slash has the directory "/" too.
+    const auto is_root = [&](const Constant& constant) {
+      return needle_for(predicate.op, constant.text).text == "/";
+    };
+    const bool is_part = predicate.left->is_field("fd.filename") ||
+                         (predicate.left->is_field("fd.directory") &&
+                          std::ranges::none_of(predicate.constants, is_root));
+    return is_part ? whole_path_ : predicate.left;
+  }
+
+  std::set<size_t> operands_of(const Entry& entry) const {
     std::set<size_t> ids;
     if (entry.cover == nullptr) return ids;
-    for (const Predicate* predicate : entry.cover->predicates) ids.insert(predicate->left->id);
+    for (const Predicate* predicate : entry.cover->predicates)
+      ids.insert(searched_for(*predicate)->id);
     return ids;
   }
 
@@ -169,39 +183,45 @@ class Planner {
     return guards;
   }
 
-  static Plan::Search make_search(size_t operand_id, std::span<const Entry* const> members,
-                                  SearchCache& cache) {
+  Plan::Search make_search(size_t operand_id, std::span<const Entry* const> members,
+                           SearchCache& cache) const {
     Plan::Search search{.guards = common_guards(members)};
     std::vector<const Predicate*> predicates;
     std::unordered_map<const Predicate*, size_t> places;
     for (const Entry* member : members) {
       for (const Predicate* predicate : member->cover->predicates) {
-        if (predicate->left->id != operand_id) continue;
+        if (searched_for(*predicate)->id != operand_id) continue;
         const auto [place, is_new] = places.emplace(predicate, predicates.size());
         if (is_new) predicates.push_back(predicate);
         search.triggers.resize(predicates.size());
         search.triggers[place->second].candidates.push_back(member->candidate);
       }
     }
-    search.found.reserve(predicates.size());
-    search.operand = predicates.front()->left;
-    auto& shared = cache[predicates];
-    if (!shared) shared = std::make_shared<NeedleSearch>(needles_of(predicates));
+    search.last_scans.front().found.reserve(predicates.size());
+    search.operand = searched_for(*predicates.front());
+    auto& shared = cache[{search.operand, predicates}];
+    if (!shared) shared = std::make_shared<NeedleSearch>(needles_of(predicates, *search.operand));
     search.needles = shared;
     return search;
   }
 
-  static std::vector<Needle> needles_of(std::span<const Predicate* const> predicates) {
+  static std::vector<Needle> needles_of(std::span<const Predicate* const> predicates,
+                                        const Operand& searched) {
     std::vector<Needle> needles;
     for (uint32_t id = 0; id < predicates.size(); ++id) {
+      const Operand& compared = *predicates[id]->left;
       for (const Constant& constant : predicates[id]->constants) {
-        needles.emplace_back(needle_for(predicates[id]->op, constant.text)).id = id;
+        Needle& needle = needles.emplace_back(needle_for(predicates[id]->op, constant.text));
+        needle.id = id;
+        if (&compared == &searched) continue;
+        (compared.is_field("fd.directory") ? needle.is_at_end : needle.is_at_start) = false;
       }
     }
     return needles;
   }
 
   const DecisionGraph& graph_;
+  const Operand* whole_path_;
   std::unordered_map<Edge, size_t> uses_;
   std::unordered_map<Edge, std::optional<Cover>> covers_;
 };
@@ -209,8 +229,8 @@ class Planner {
 }  // namespace
 
 Plan make_plan(const DecisionGraph& graph, std::span<const Candidate> candidates,
-               SearchCache& cache) {
-  return Planner(graph).make(candidates, cache);
+               SearchCache& cache, const Operand* whole_path) {
+  return Planner(graph, whole_path).make(candidates, cache);
 }
 
 }  // namespace saker::detect

@@ -21,25 +21,40 @@ struct Plan {
     uint64_t stamp = 0;  // of the last scan that found it
     std::vector<Candidate> candidates;
   };
+  struct Scan {
+    uint64_t stamp = 0;
+    std::vector<uint32_t> found;  // triggers
+  };
   struct Search {
     const Operand* operand = nullptr;
     std::vector<DecisionGraph::Edge> guards;  // that all its candidates require
     std::shared_ptr<const NeedleSearch> needles;
     std::vector<Trigger> triggers;  // by needle id
-    uint64_t stamp = 0;             // of the last scan
-    std::vector<uint32_t> found;    // the triggers that it found
+    std::array<Scan, OperandReader::kLanes> last_scans;
+  };
+
+  // What is left of the plan for one task.
+  struct Shortlist {
+    uint64_t stamp = 0;
+    size_t events = 0;  // under that stamp
+    std::vector<Candidate> always;
+    std::vector<Search*> searches;
   };
 
   std::vector<Candidate> always;
   std::vector<Search> searches;
+  std::array<Shortlist, OperandReader::kLanes> shortlists;
 
   bool empty() const { return always.empty() && searches.empty(); }
 };
 
-// Lets plans for several types share the automaton for the same predicates.
-using SearchCache = std::map<std::vector<const Predicate*>, std::shared_ptr<const NeedleSearch>>;
+// Lets plans share the automaton for the same field and predicates.
+using SearchCache = std::map<std::pair<const Operand*, std::vector<const Predicate*>>,
+                             std::shared_ptr<const NeedleSearch>>;
 
+// Give fd.name as `whole_path` where fd.directory and fd.filename are sure to be parts of it. One
+// search then serves all three.
 Plan make_plan(const DecisionGraph& graph, std::span<const Candidate> candidates,
-               SearchCache& cache);
+               SearchCache& cache, const Operand* whole_path = nullptr);
 
 }  // namespace saker::detect

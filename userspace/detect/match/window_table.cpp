@@ -28,6 +28,8 @@ WindowTable::WindowTable(const WindowDefinition& window, uint64_t& evictions)
 
 WindowTable::~WindowTable() = default;
 
+bool WindowTable::is_empty() const { return slots_->open.empty(); }
+
 void WindowTable::close(uint64_t key) {
   slots_->spare.splice(slots_->spare.begin(), slots_->open, slots_->by_key.extract(key).mapped());
 }

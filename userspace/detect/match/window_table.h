@@ -24,6 +24,8 @@ class WindowTable {
   // For a threshold. Returns whether it is reached; the key then starts afresh.
   bool count(uint64_t key, int64_t now_ns);
 
+  bool is_empty() const;
+
  private:
   struct Slot;
   struct Slots;
