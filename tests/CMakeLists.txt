@@ -5,9 +5,15 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(saker_test_support STATIC ${support_sources})
 target_compile_options(saker_test_support PRIVATE -O0)
 target_link_libraries(saker_test_support PUBLIC saker_sys GTest::gtest)
-saker_compile_apart(support/locations.cpp)
+saker_compile_apart(support/heap.cpp support/locations.cpp)
 set_source_files_properties(support/locations.cpp PROPERTIES COMPILE_DEFINITIONS
   "SAKER_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";SAKER_BUILD_DIR=\"${PROJECT_BINARY_DIR}\"")
+
+add_library(saker_allocation_counter OBJECT support/allocations/counter.cpp)
+if(SAKER_SANITIZE)
+  set_source_files_properties(support/heap.cpp support/allocations/counter.cpp
+                              PROPERTIES COMPILE_DEFINITIONS SAKER_SANITIZED)
+endif()
 
 foreach(label unit receiver kernel guest browser)
   add_custom_target(${label}_tests)

@@ -7,7 +7,8 @@ saker_tests(corpus kernel HOST_ONLY)
 
 pkg_check_modules(uring REQUIRED IMPORTED_TARGET liburing)
 add_subdirectory(sensor/harness)
-saker_tests(sensor kernel saker_sensor_harness saker_detect saker_trail PkgConfig::uring)
+saker_tests(sensor kernel saker_sensor_harness saker_detect saker_trail PkgConfig::uring
+            saker_allocation_counter)
 add_dependencies(kernel_sensor_test bench_workload)
 saker_tests(trees kernel HOST_ONLY saker_sensor_harness)
 

@@ -1,24 +1,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <cstdlib>
-#include <new>
-
 #include "detect/rule_set.h"
 #include "tests/kernel/sensor/harness/watch.h"
+#include "tests/support/heap.h"
 #include "trail/trail_writer.h"
-
-namespace {
-thread_local int64_t allocations = 0;
-}
-
-void* operator new(size_t bytes) {
-  ++allocations;
-  if (void* memory = std::malloc(bytes)) return memory;
-  throw std::bad_alloc();
-}
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, size_t /*bytes*/) noexcept { std::free(memory); }
 
 namespace saker::testing {
 namespace {
@@ -40,8 +26,8 @@ class Stages : public EventSink {
     rules->evaluate(tracker.observe(event), findings);
     trail->on_event(event);
     if (!event.fd.path.ends_with("/steady")) return;
-    if (++opens > kWarmUpOpens && allocations != allocations_before) ++opens_that_allocated;
-    allocations_before = allocations;
+    if (++opens > kWarmUpOpens && allocation_count() != allocations_before) ++opens_that_allocated;
+    allocations_before = allocation_count();
   }
 
   SessionTracker tracker;
@@ -50,7 +36,7 @@ class Stages : public EventSink {
   std::vector<Finding> findings;
   int opens = 0;
   int opens_that_allocated = 0;
-  int64_t allocations_before = 0;
+  size_t allocations_before = 0;
 };
 
 TEST_F(SteadyState, AllocatesNothingPerEvent) {

@@ -3,11 +3,11 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <fcntl.h>
-#include <malloc.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "tests/kernel/sensor/harness/tree.h"
+#include "tests/support/heap.h"
 
 namespace saker::testing {
 namespace {
@@ -194,7 +194,7 @@ TEST_F(Lifetimes, TenThousandCgroupsLeaveNothingBehind) {
   size_t early_heap_bytes = 0;
   for (int round = 0; round < kRounds; ++round) {
     run.sessions.clear();
-    if (round == kRounds / 10) early_heap_bytes = mallinfo2().uordblks;
+    if (round == kRounds / 10) early_heap_bytes = heap_bytes();
     // One process tours them all, which is much quicker than one in each.
     Child([&] {
       for (size_t i = 0; i < kEachRound; ++i) {
@@ -207,7 +207,7 @@ TEST_F(Lifetimes, TenThousandCgroupsLeaveNothingBehind) {
     ASSERT_EQ(run.sessions.size(), kEachRound);
   }
   run.sessions.clear();
-  EXPECT_LT(mallinfo2().uordblks, early_heap_bytes + 65536);
+  EXPECT_LT(heap_bytes(), early_heap_bytes + 65536);
   EXPECT_TRUE(run.missed.empty());
   for (const char* name : {"places", "scopes"}) {
     EXPECT_EQ(entry_count(bpf_object__find_map_by_name(probes, name)), 0) << name;

@@ -1,22 +1,8 @@
 #include <gtest/gtest.h>
 
-#include <cstdlib>
-
 #include "sessions/flat_event_reader.h"
+#include "tests/support/heap.h"
 #include "tests/unit/detect/fixtures.h"
-
-namespace {
-size_t allocations = 0;
-}
-
-void* operator new(size_t bytes) {
-  ++allocations;
-  void* const memory = std::malloc(std::max<size_t>(bytes, 1));
-  if (memory == nullptr) throw std::bad_alloc();
-  return memory;
-}
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, size_t /*bytes*/) noexcept { std::free(memory); }
 
 namespace saker::testing {
 namespace {
@@ -44,11 +30,11 @@ TEST(SteadyState, AllocatesNothingWhileNoRuleFires) {
         "'proc.argv':['-ab'],'fd.name':'/a/long/path/to/file{}','fd.realpath':'/some/other/"
         "place'}}",
         i / 1000, i % 1000, i)));
-    const size_t before = allocations;
+    const size_t before = allocation_count();
     rules->evaluate(observation, findings);
-    if (i >= 1500) late_allocations += allocations - before;
+    if (i >= 1500) late_allocations += allocation_count() - before;
   }
-  EXPECT_GT(allocations, 0U);
+  EXPECT_GT(allocation_count(), 0U);
   EXPECT_TRUE(findings.empty());
   EXPECT_EQ(late_allocations, 0U);
 }

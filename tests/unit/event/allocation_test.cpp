@@ -1,20 +1,8 @@
 #include <gtest/gtest.h>
 
-#include <cstdlib>
-
 #include "event/flat_event.h"
+#include "tests/support/heap.h"
 #include "tests/unit/sessions/scene.h"
-
-namespace {
-size_t allocations = 0;
-}
-
-void* operator new(size_t size) {
-  ++allocations;
-  return std::malloc(size);
-}
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, size_t /*size*/) noexcept { std::free(memory); }
 
 namespace saker::testing {
 namespace {
@@ -38,10 +26,10 @@ TEST(SteadyState, TrackingReadingAndWritingAllocateNothing) {
         scene.call({.type = EventType::kConnect, .pid = 101, .fd = tcp_client("192.0.2.1", 1)}));
   };
   work();
-  const size_t before = allocations;
+  const size_t before = allocation_count();
   EXPECT_GT(before, 0U);
   for (int i = 0; i < 10; ++i) work();
-  EXPECT_EQ(allocations, before);
+  EXPECT_EQ(allocation_count(), before);
 }
 
 }  // namespace

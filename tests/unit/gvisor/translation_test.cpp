@@ -1,4 +1,3 @@
-#include <malloc.h>
 #include <sched.h>
 
 #include <random>
@@ -7,6 +6,7 @@
 #include "sources/gvisor/translate/translator.h"
 #include "sources/gvisor/wire/points.h"
 #include "tests/support/checks.h"
+#include "tests/support/heap.h"
 #include "tests/unit/gvisor/harness/recorder.h"
 #include "tests/unit/gvisor/packets.h"
 
@@ -211,7 +211,7 @@ TEST_F(Translation, EndlessProcessesAndSocketsFitInTheLimit) {
     void on_event(const Event& /*event*/) override {}
   } discard;
   gvisor::Translator translator({}, discard, kNoTypes);
-  const size_t before = mallinfo2().uordblks;
+  const size_t before = heap_bytes();
   for (uint32_t pid = 1; pid < 20'000; ++pid) {
     const Sender sender = Sender{.pid = pid}.named("a", std::string(4000, 'd'));
     ASSERT_TRUE(feed(translator, sender(kConnect, {gives(0),
@@ -219,7 +219,7 @@ TEST_F(Translation, EndlessProcessesAndSocketsFitInTheLimit) {
                                                    {5, fmt::format("socket:[{}]", pid)},
                                                    {6, "\1\0"s + std::string(100, 'n')}})));
   }
-  EXPECT_LT(mallinfo2().uordblks, before + gvisor::TaskTable::kMaxBytes + (size_t{1} << 20));
+  EXPECT_LT(heap_bytes(), before + gvisor::TaskTable::kMaxBytes + (size_t{1} << 20));
 }
 
 TEST(GvisorConfig, NamesOnlyWhatRunscHas) {

@@ -1,4 +1,3 @@
-#include <malloc.h>
 
 #include <random>
 
@@ -6,6 +5,7 @@
 #include "sessions/interpreters.h"
 #include "sessions/process_tree.h"
 #include "sessions/written_files.h"
+#include "tests/support/heap.h"
 #include "tests/unit/sessions/expect_fields.h"
 
 namespace saker::testing {
@@ -14,11 +14,6 @@ namespace {
 using enum EventType;
 
 constexpr size_t kMebibyte = size_t{1} << 20;
-
-size_t heap_bytes() {
-  const struct mallinfo2 info = mallinfo2();
-  return info.uordblks + info.hblkhd;
-}
 
 size_t living(const Scene& scene) {
   size_t count = 0;

@@ -5,20 +5,9 @@
 #include <random>
 
 #include "tests/support/command.h"
+#include "tests/support/heap.h"
 #include "tests/support/locations.h"
 #include "tests/unit/trail/sample_trail.h"
-
-namespace {
-thread_local size_t allocations = 0;
-}
-
-void* operator new(size_t size) {
-  ++allocations;
-  if (void* const memory = std::malloc(size)) return memory;
-  throw std::bad_alloc();
-}
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, size_t /*size*/) noexcept { std::free(memory); }
 
 namespace saker::testing {
 namespace {
@@ -354,13 +343,13 @@ TEST(Records, NothingIsAllocatedPerEvent) {
   Callback sink([](const Event&) {});
   RecordEncoder encoder;
   const auto allocations_for = [&](int rounds) {
-    const size_t before = allocations;
+    const size_t before = allocation_count();
     encoder.take(encoder.take());
     for (int round = 0; round < rounds; ++round) {
       for (const Event& event : events) encoder.add(event);
     }
     must(decode_records(encoder.bytes(), {}, sink, {}));
-    return allocations - before;
+    return allocation_count() - before;
   };
   allocations_for(100);
   EXPECT_EQ(allocations_for(100), allocations_for(1));
