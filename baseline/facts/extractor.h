@@ -49,8 +49,7 @@ class Extractor {
 
    private:
     static constexpr size_t kCapacity = 28'000;  // just under a size at which the table doubles
-    static constexpr size_t kFirstCapacity = 400;
-    absl::flat_hash_set<uint64_t> newer_{kFirstCapacity};
+    absl::flat_hash_set<uint64_t> newer_;
     absl::flat_hash_set<uint64_t> older_;
   };
 

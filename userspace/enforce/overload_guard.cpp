@@ -1,7 +1,10 @@
 #include "enforce/overload_guard.h"
 
+#include <poll.h>
 #include <pthread.h>
+#include <sys/eventfd.h>
 
+#include <array>
 #include <utility>
 
 namespace saker {
@@ -20,7 +23,8 @@ void run_ahead_of_the_workload() {
 
 }  // namespace
 
-OverloadGuard::OverloadGuard() : thread_([this] { watch(); }) {}
+OverloadGuard::OverloadGuard()
+    : bell_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)), thread_([this] { watch(); }) {}
 
 void OverloadGuard::add(Freezer& freezer, std::function<double()> backlog,
                         std::function<void(bool)> on_change) {
@@ -30,7 +34,10 @@ void OverloadGuard::add(Freezer& freezer, std::function<double()> backlog,
 
 void OverloadGuard::remove(Freezer& freezer) {
   const std::lock_guard lock(mutex_);
-  if (auto removed = guarded_.extract(&freezer)) adjust(freezer, removed.mapped(), 0);
+  auto removed = guarded_.extract(&freezer);
+  if (!removed) return;
+  adjust(freezer, removed.mapped(), 0);
+  if (removed.mapped().paused_at) --paused_;  // its cgroup is gone
 }
 
 void OverloadGuard::stop() {
@@ -38,6 +45,7 @@ void OverloadGuard::stop() {
     const std::lock_guard lock(mutex_);
     is_stopping_ = true;
   }
+  rouse();
   stopping_.notify_one();
   if (thread_.joinable()) thread_.join();
 }
@@ -48,27 +56,55 @@ Pauses OverloadGuard::take_pauses(Freezer& freezer) {
   return found == guarded_.end() ? Pauses{} : std::exchange(found->second.pauses, {});
 }
 
+bool OverloadGuard::has_pauses(Freezer& freezer) {
+  const std::lock_guard lock(mutex_);
+  const auto found = guarded_.find(&freezer);
+  return found != guarded_.end() && (found->second.paused_at || found->second.pauses.count > 0);
+}
+
+void OverloadGuard::rouse() {
+  wake_fd_ = -1;
+  eventfd_write(bell_.get(), 1);
+}
+
+void OverloadGuard::sleep_while_dozing() {
+  eventfd_t rings = 0;
+  eventfd_read(bell_.get(), &rings);
+  std::array<pollfd, 2> inputs = {
+      {{.fd = wake_fd_, .events = POLLIN}, {.fd = bell_.get(), .events = POLLIN}}};
+  if (inputs[0].fd < 0) return;
+  poll(inputs.data(), inputs.size(), -1);
+  if (inputs[0].revents != 0) wake_fd_ = -1;  // the reader may be stuck
+}
+
 void OverloadGuard::watch() {
   run_ahead_of_the_workload();
   std::unique_lock lock(mutex_);
-  do {
-    stopping_.wait_for(lock, kCheckInterval, [this] { return is_stopping_; });
-    for (auto& [freezer, guarded] : guarded_) {
-      adjust(*freezer, guarded, is_stopping_ ? 0 : guarded.backlog());
+  while (!stopping_.wait_for(lock, kCheckInterval, [this] { return is_stopping_; })) {
+    if (wake_fd_ >= 0 && paused_ == 0 && bell_) {
+      lock.unlock();
+      sleep_while_dozing();
+      lock.lock();
+      continue;
     }
-  } while (!is_stopping_);
+    for (auto& [freezer, guarded] : guarded_) adjust(*freezer, guarded, guarded.backlog());
+  }
+  for (auto& [freezer, guarded] : guarded_) adjust(*freezer, guarded, 0);
 }
 
 void OverloadGuard::adjust(Freezer& freezer, Guarded& guarded, double backlog) {
   if (!guarded.paused_at && backlog >= kFreezeAtBacklog) {
     const auto now = std::chrono::steady_clock::now();
     if (guarded.on_change) guarded.on_change(true);
-    if (freezer.hold(FreezeReason::kOverload)) guarded.paused_at = now;
+    if (!freezer.hold(FreezeReason::kOverload)) return;
+    guarded.paused_at = now;
+    ++paused_;
   } else if (guarded.paused_at && backlog <= kThawAtBacklog &&
              freezer.release(FreezeReason::kOverload)) {
     ++guarded.pauses.count;
     guarded.pauses.duration += std::chrono::steady_clock::now() - *guarded.paused_at;
     guarded.paused_at.reset();
+    --paused_;
     if (guarded.on_change) guarded.on_change(false);
   }
 }

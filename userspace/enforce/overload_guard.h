@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
@@ -10,6 +11,7 @@
 #include <thread>
 
 #include "enforce/freezer.h"
+#include "sys/handles.h"
 
 namespace saker {
 
@@ -38,6 +40,12 @@ class OverloadGuard {
 
   // Those that have ended since the last call.
   Pauses take_pauses(Freezer& freezer);
+  bool has_pauses(Freezer& freezer);  // those, or one that has not ended
+
+  // Lets the guard sleep while the reader does. From `doze` until `rouse` the reader must not read,
+  // and any record must make `wake_fd` readable.
+  void doze(int wake_fd) { wake_fd_ = wake_fd; }
+  void rouse();
 
  private:
   struct Guarded {
@@ -48,12 +56,16 @@ class OverloadGuard {
   };
 
   void watch();
-  static void adjust(Freezer& freezer, Guarded& guarded, double backlog);
+  void sleep_while_dozing();
+  void adjust(Freezer& freezer, Guarded& guarded, double backlog);
 
   std::mutex mutex_;
   std::condition_variable stopping_;
   bool is_stopping_ = false;
   std::map<Freezer*, Guarded> guarded_;
+  size_t paused_ = 0;
+  std::atomic<int> wake_fd_ = -1;  // while it may doze
+  UniqueFd bell_;
   std::thread thread_;
 };
 

@@ -96,7 +96,10 @@ void LogThread::run() {
       }
       status_.outcome = std::move(outcome);
     }
-    if (job == nullptr) continue;
+    if (job == nullptr) {
+      spare_buffers_.clear();
+      continue;
+    }
     is_closed = job->step == Step::kClose;
     finish_job();
   }

@@ -46,9 +46,17 @@ Restater::Restater(uint64_t segment_bytes)
 
 void Restater::observe(const Event& event) {
   using enum EventType;
-  if (event.process != nullptr || event.thread != nullptr || event.type == kProcExit ||
-      event.type == kThreadExit || event.type == kFileHash || event.type == kSessionStart ||
-      event.type == kSessionEnd) {
+  if (event.image != nullptr) {
+    // Only what a restatement holds.
+    ImageInfo image = *event.image;
+    image.arguments = image.arguments.substr(0, kMaxArgumentsBytes);
+    image.environment = {};
+    Event brief = event;
+    brief.image = &image;
+    tracker_.observe(brief);
+  } else if (event.process != nullptr || event.thread != nullptr || event.type == kProcExit ||
+             event.type == kThreadExit || event.type == kFileHash || event.type == kSessionStart ||
+             event.type == kSessionEnd) {
     tracker_.observe(event);
   }
   // The tracker forgets an exited process only at the next event.

@@ -292,6 +292,14 @@ class ThreadedTrailWriter final : public TrailWriter {
       held_for_disk_.reset();
       write_counts();
     }
+    if (status_.is_full || before.is_full || status_.oldest_segment != before.oldest_segment ||
+        status_.outcome.has_value() != before.outcome.has_value()) {
+      tell_sessions(before);
+    }
+    if (status_.is_rotation_due && !status_.is_full) rotate();
+  }
+
+  void tell_sessions(const LogStatus& before) {
     for (auto& [key, session] : sessions_) {
       if (session.quota) session.quota->refund_before(status_.oldest_segment);
       if (!std::exchange(session.was_told_of_disk, status_.is_full) && status_.is_full) {
@@ -303,7 +311,6 @@ class ThreadedTrailWriter final : public TrailWriter {
         raise(session, "Trail failed", Priority::kCritical, status_.outcome.error().message);
       }
     }
-    if (status_.is_rotation_due && !status_.is_full) rotate();
   }
 
   void rotate() {

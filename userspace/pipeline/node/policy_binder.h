@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <optional>
 #include <string>
@@ -32,6 +33,9 @@ class BoundPolicies {
   virtual void judge(Observation& observation, std::vector<Finding>& findings) = 0;
   // Call about once a second, and give the findings to Engine::report.
   virtual std::vector<Finding> check_limits(const SessionHeader& header, int64_t start_time_ns) = 0;
+  // How long that call can wait while the session has no events. Empty: for ever.
+  virtual std::optional<std::chrono::nanoseconds> time_to_next_check(
+      int64_t start_time_ns) const = 0;
 };
 
 struct BindRequest {

@@ -151,6 +151,19 @@ class SessionPolicies final : public BoundPolicies {
     return findings;
   }
 
+  std::optional<std::chrono::nanoseconds> time_to_next_check(int64_t start_time_ns) const override {
+    if (binding_.earlier) return std::chrono::nanoseconds(0);
+    const int64_t age_ns = std::max<int64_t>(wall_clock_ns() - start_time_ns, 0);
+    std::optional<std::chrono::nanoseconds> least;
+    for (const PlacedPolicy& placed : binding_.policies) {
+      const std::optional<int64_t>& limit_ns = placed.policy.limits.time_ns;
+      if (!limit_ns || overdue_.contains(&placed)) continue;
+      const std::chrono::nanoseconds left(*limit_ns - age_ns);
+      least = std::min(least.value_or(left), left);
+    }
+    return least;
+  }
+
  private:
   // The judges learn of the session's own servers from events, which these came before.
   void note_sockets(const Cgroup& cgroup) {

@@ -86,6 +86,11 @@ class CgroupDriver final : public SessionDriver {
     return guard_ != nullptr && control_ ? guard_->take_pauses(control_->freezer()) : Pauses{};
   }
 
+  bool needs_tending() override {
+    return is_frozen() ||
+           (guard_ != nullptr && control_ && guard_->has_pauses(control_->freezer()));
+  }
+
   void tend() override {
     if (control_ && is_frozen()) control_->stop_strays();
   }
@@ -139,6 +144,14 @@ CgroupDrivers::CgroupDrivers(const Parts& parts) : parts_(parts) {
 
 std::unique_ptr<SessionDriver> CgroupDrivers::make(const NodeSession& session) {
   return std::make_unique<CgroupDriver>(parts_, guard_ ? &*guard_ : nullptr, session);
+}
+
+void CgroupDrivers::doze() {
+  if (guard_) guard_->doze(parts_.source.wake_fd());
+}
+
+void CgroupDrivers::rouse() {
+  if (guard_) guard_->rouse();
 }
 
 void CgroupDrivers::stop() {

@@ -26,6 +26,9 @@ class CgroupDrivers {
 
   // For a session that an earlier daemon began, it keeps a freeze and ends a pause.
   std::unique_ptr<SessionDriver> make(const NodeSession& session);
+  // Around a wait for the source, as OverloadGuard has them.
+  void doze();
+  void rouse();
   void stop();
 
  private:

@@ -1,6 +1,5 @@
 #include "pipeline/node/engine/event_loop.h"
 
-#include <poll.h>
 #include <pthread.h>
 
 #include <algorithm>
@@ -15,7 +14,8 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::milliseconds kHousekeepingInterval = 100ms;
-constexpr auto kLimitCheckInterval = 1s;
+constexpr std::chrono::milliseconds kLimitCheckInterval = 1s;
+constexpr auto kLongestRest = 24h;
 // For an earlier daemon's sandboxes to connect again, or be attached to.
 constexpr auto kSandboxPatience = 30s;
 
@@ -40,6 +40,7 @@ EventLoop::EventLoop(Parts parts, std::unique_ptr<RuleSet> rules, SessionScores:
         });
       }),
       gate_({.sessions = sessions_,
+             .agenda = agenda_,
              .admission = admission_,
              .engine = engine_,
              .keeper = *this,
@@ -100,10 +101,22 @@ void EventLoop::run() {
       keep_house(now);
     }
     remove_finished();
-    if (wait == 0ms) continue;
-    poll(inputs.data(), inputs.size(),
-         static_cast<int>(std::min(wait, kHousekeepingInterval).count()));
+    if (wait > 0ms) await_input(inputs, wait);
   }
+}
+
+// A source that waits longer than housekeeping does will make its descriptor readable for any
+// event.
+void EventLoop::await_input(std::span<pollfd> inputs, std::chrono::milliseconds wait) {
+  const bool is_idle = wait > kHousekeepingInterval && is_quiet(Clock::now());
+  wait = std::min(wait, is_idle ? kLimitCheckInterval : kHousekeepingInterval);
+  if (is_idle) cgroup_drivers_.doze();
+  poll(inputs.data(), inputs.size(), static_cast<int>(wait.count()));
+  if (is_idle) cgroup_drivers_.rouse();
+}
+
+bool EventLoop::is_quiet(SteadyTime now) const {
+  return !agenda_.has_due(now) && parts_.trail.lag() == 0ns;
 }
 
 void EventLoop::finish_adoption() {
@@ -175,7 +188,7 @@ void EventLoop::suspend_sessions() {
 void EventLoop::keep_house(SteadyTime now) {
   const bool checks_limits = now >= next_limit_check_;
   if (checks_limits) next_limit_check_ = now + kLimitCheckInterval;
-  sessions_.for_each([&](NodeSession& session) { look_after(session, now, checks_limits); });
+  agenda_.for_each_due(now, [&](NodeSession& session) { look_after(session, now, checks_limits); });
   if (checks_limits) sandboxes_.tick(now);
   if (!adopted_) abandon_overdue(now);
   limits_.tick(now, {rules_->evictions(), engine_.tracker().sheddings()});
@@ -184,6 +197,7 @@ void EventLoop::keep_house(SteadyTime now) {
     reporter_.say(log::Level::kError, trail_failure_ + "; rules and policies still apply");
   }
   reporter_.tick(now);
+  heap_.tick(now, is_quiet(now));
   publish();
 }
 
@@ -192,6 +206,27 @@ void EventLoop::look_after(NodeSession& session, SteadyTime now, bool checks_lim
   if (session.held || session.has_ended) return;
   record_pauses(session);
   if (!checks_limits) return;
+  check_limits(session, now);
+  rest_if_settled(session, now);
+}
+
+// A session reaches no limit but that of time without an event, and a pause ends soon after its
+// last.
+void EventLoop::rest_if_settled(NodeSession& session, SteadyTime now) {
+  if (std::exchange(session.was_stirred, false) || Gate::needs_ticks(session) ||
+      session.driver->needs_tending() ||
+      (session.runtime_filter && session.runtime_filter->awaits_sentry())) {
+    return;
+  }
+  const BoundPolicies* const policies = session.standing.policies.get();
+  const std::optional<std::chrono::nanoseconds> left =
+      policies != nullptr ? policies->time_to_next_check(session.entry.start_time_ns)
+                          : std::nullopt;
+  agenda_.rest(session, left ? now + std::min<std::chrono::nanoseconds>(*left, kLongestRest)
+                             : SteadyTime::max());
+}
+
+void EventLoop::check_limits(NodeSession& session, SteadyTime now) {
   session.driver->tend();
   if (session.runtime_filter) check_sentry(session, now);
   if (!session.standing.policies) return;
@@ -209,7 +244,10 @@ void EventLoop::record_pauses(NodeSession& session) {
 }
 
 void EventLoop::remove_finished() {
-  for (const SessionKey key : finished_) sessions_.remove(key);
+  for (const SessionKey key : finished_) {
+    if (NodeSession* const session = sessions_.find(key)) agenda_.rest(*session);
+    sessions_.remove(key);
+  }
   finished_.clear();
 }
 
@@ -226,6 +264,7 @@ void EventLoop::publish() {
   status.trail_lag_seconds = std::chrono::duration<double>(parts_.trail.lag()).count();
   status.tables = {{"sessions", sessions_.size()},
                    {"admissions", admission_.size()},
+                   {"agenda", agenda_.size()},
                    {"scores", scores_.size()},
                    {"process_trees", engine_.tracker().session_count()}};
   status.sources = sandboxes_.status();

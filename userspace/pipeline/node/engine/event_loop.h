@@ -1,16 +1,20 @@
 #pragma once
 
+#include <poll.h>
+
 #include <atomic>
 #include <future>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <string>
 #include <thread>
 
 #include "pipeline/node/baselines/session_scores.h"
 #include "pipeline/node/engine/cgroup_driver.h"
 #include "pipeline/node/engine/gate.h"
+#include "pipeline/node/engine/heap_trimmer.h"
 #include "pipeline/node/engine/limit_notices.h"
 #include "pipeline/node/engine/mailbox.h"
 #include "pipeline/node/engine/node_reporter.h"
@@ -94,8 +98,12 @@ class EventLoop final : SiteDirectory, Gate::Keeper, Sandboxes::Keeper {
   void record_apart(SessionHeader header, const std::function<Finding(const SessionHeader&)>& make);
 
   void run();
+  void await_input(std::span<pollfd> inputs, std::chrono::milliseconds wait);
+  bool is_quiet(SteadyTime now) const;
   void keep_house(SteadyTime now);
   void look_after(NodeSession& session, SteadyTime now, bool checks_limits);
+  void check_limits(NodeSession& session, SteadyTime now);
+  void rest_if_settled(NodeSession& session, SteadyTime now);
   void record_pauses(NodeSession& session);
   void publish();
   void suspend_sessions();
@@ -108,6 +116,7 @@ class EventLoop final : SiteDirectory, Gate::Keeper, Sandboxes::Keeper {
   std::unique_ptr<RuleSet> rules_;
   Mailbox mailbox_;
   SessionTable sessions_;
+  Agenda agenda_{sessions_};
   NodeReporter reporter_;
   SessionScores scores_;
   Engine engine_;
@@ -117,6 +126,7 @@ class EventLoop final : SiteDirectory, Gate::Keeper, Sandboxes::Keeper {
   Gate gate_;
   LimitNotices limits_;
   Sandboxes sandboxes_;
+  HeapTrimmer heap_;
 
   EventTypeSet policy_types_;
   std::map<std::string, UnfinishedSession> unfinished_;  // by id, until the rest are abandoned

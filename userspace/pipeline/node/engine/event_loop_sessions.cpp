@@ -77,6 +77,7 @@ NodeSession& EventLoop::enter(std::shared_ptr<Subject> subject, SessionHeader sk
   session.standing.header.id = session.id();
   session.standing.header.hostname = parts_.node.hostname;
   session.subject->standing = session.standing;
+  agenda_.stir(session);
   ++session_count_;
   ++live_sessions_;
   return session;
@@ -208,6 +209,7 @@ Result<NodeSession*> EventLoop::session_at(const std::string& cgroup_directory) 
 }
 
 void EventLoop::record(NodeSession& session, std::string rule, Action action, std::string message) {
+  agenda_.stir(session);
   gate_.open(session);
   Finding finding = health_finding(session, std::move(rule), Priority::kNotice, std::move(message));
   finding.action = action;

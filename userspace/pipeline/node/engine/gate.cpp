@@ -45,11 +45,16 @@ class ForwardingSink final : public EventSink {
   std::function<void(const Event&)> next_;
 };
 
+bool is_setting_up(const NodeSession& session) {
+  return !session.subject->has_started && !session.standing.is_admitted;
+}
+
 }  // namespace
 
 void Gate::on_event(const Event& event) {
   NodeSession* const session = parts_.sessions.find(event.session);
   if (session == nullptr) return;
+  parts_.agenda.stir(*session);
   if (session->runtime_filter && !parts_.keeper.screen(*session, event)) return;
   session->latest_time_ns = event.time_ns;
   const bool is_end = event.type == EventType::kSessionEnd;
@@ -132,6 +137,7 @@ void Gate::pass_held_events(NodeSession& session, HeldEvents& held) {
 
 void Gate::apply(NodeSession& session, Standing standing, const std::string& why) {
   if (session.has_ended && !session.held) return;
+  parts_.agenda.stir(session);
   const bool has_changed = standing.header != session.standing.header;
   session.standing = std::move(standing);
   if (is_worth_asking_again(session) && !session.next_identity_retry &&
@@ -153,11 +159,14 @@ void Gate::tick(NodeSession& session, SteadyTime now) {
     session.next_identity_retry.reset();
     if (is_worth_asking_again(session)) parts_.admission.identify(session.subject);
   }
-  if (!session.subject->has_started && !session.standing.is_admitted &&
-      now - session.opened_at >= kSetUpPatience) {
+  if (is_setting_up(session) && now - session.opened_at >= kSetUpPatience) {
     parts_.admission.start(session.subject);
   }
   if (now - session.opened_at >= parts_.identity_wait) open(session);
+}
+
+bool Gate::needs_ticks(const NodeSession& session) {
+  return session.held || session.next_identity_retry || is_setting_up(session);
 }
 
 void Gate::send_header(NodeSession& session, const std::string& why) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "pipeline/engine.h"
+#include "pipeline/node/engine/agenda.h"
 #include "pipeline/node/engine/node_session.h"
 
 namespace saker {
@@ -29,6 +30,7 @@ class Gate : public EventSink {
 
   struct Parts {
     const SessionTable& sessions;
+    Agenda& agenda;
     Admission& admission;
     Engine& engine;
     Keeper& keeper;
@@ -45,6 +47,8 @@ class Gate : public EventSink {
   void open(NodeSession& session);                  // lets it through as it is
   void send_header(NodeSession& session, const std::string& why);
   void add_event(NodeSession& session, Event event);
+
+  static bool needs_ticks(const NodeSession& session);
 
   // From now on, added events take the time of their session's last.
   void lose_source() { can_inject_ = false; }

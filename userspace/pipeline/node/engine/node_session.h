@@ -39,6 +39,9 @@ struct NodeSession {
   bool has_ended = false;            // as the source has it; its last events may still be held
   std::unique_ptr<HeldEvents> held;  // null once it has passed the gate
 
+  SteadyTime due_at = SteadyTime::max();  // in the Agenda
+  bool was_stirred = false;               // since housekeeping last asked
+
   std::unique_ptr<SessionDriver> driver;
   std::optional<RuntimeFilter> runtime_filter;  // while it may be a sandbox's runtime
 

@@ -32,8 +32,9 @@ class SessionDriver {
   virtual bool holds_only_this_process() const = 0;
 
   virtual Pauses take_pauses() = 0;
-  virtual void tend() = 0;    // about once a second
-  virtual void let_go() = 0;  // once it has ended
+  virtual bool needs_tending() = 0;  // or `take_pauses`, even if no event comes
+  virtual void tend() = 0;           // about once a second
+  virtual void let_go() = 0;         // once it has ended
 };
 
 inline Failure refuse_order(std::string_view session_id, std::string_view why, int code = EINVAL) {

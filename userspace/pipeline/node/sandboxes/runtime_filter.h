@@ -32,6 +32,7 @@ class RuntimeFilter {
 
   // The Sentry, once, when it has run for so long that its workload should have a session.
   std::optional<uint32_t> take_settled_sentry(std::chrono::steady_clock::time_point now);
+  bool awaits_sentry() const { return sentry_settles_at_.has_value(); }
 
  private:
   bool is_runsc(const ImageInfo& image);

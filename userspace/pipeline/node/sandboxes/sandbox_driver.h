@@ -36,6 +36,7 @@ class SandboxDriver final : public SessionDriver {
   bool holds_only_this_process() const override { return false; }
 
   Pauses take_pauses() override { return {}; }
+  bool needs_tending() override { return false; }
   void tend() override {}
   void let_go() override { is_frozen_ = false; }
 

@@ -40,6 +40,10 @@ class SentryPolicies final : public BoundPolicies {
     return inner_->check_limits(header, start_time_ns);
   }
 
+  std::optional<std::chrono::nanoseconds> time_to_next_check(int64_t start_time_ns) const override {
+    return inner_->time_to_next_check(start_time_ns);
+  }
+
   void judge(Observation& observation, std::vector<Finding>& findings) override {
     const Event& event = *observation.event;
     const Socket& socket = event.fd.socket;
