@@ -18,13 +18,17 @@ endfunction()
 # tests out of them, and IN_GUESTS FILTER all but those that a GoogleTest filter names.
 # ON_HOST FILTER does the same for the host, where an add_test runs the others in a guest.
 # AS_ONE makes them one test for CTest, so that they can share a server that is slow to start.
+# TIMEOUT gives the seconds for each test on the host.
 function(saker_tests name label)
-  cmake_parse_arguments(arg "HOST_ONLY;AS_ONE" "IN_GUESTS;ON_HOST" "" ${ARGN})
+  cmake_parse_arguments(arg "HOST_ONLY;AS_ONE" "IN_GUESTS;ON_HOST;TIMEOUT" "" ${ARGN})
   foreach(filter arg_IN_GUESTS arg_ON_HOST)
     if(NOT ${filter})
       set(${filter} *)
     endif()
   endforeach()
+  if(NOT arg_TIMEOUT)
+    set(arg_TIMEOUT 300)
+  endif()
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   if(NOT sources)
     return()
@@ -42,7 +46,7 @@ function(saker_tests name label)
   elseif(NOT label STREQUAL guest)
     gtest_discover_tests(${target} TEST_PREFIX ${label}.${name}. DISCOVERY_MODE PRE_TEST
                          DISCOVERY_TIMEOUT 60 TEST_FILTER ${arg_ON_HOST}
-                         PROPERTIES LABELS ${label} TIMEOUT 300)
+                         PROPERTIES LABELS ${label} TIMEOUT ${arg_TIMEOUT})
   endif()
   if(label MATCHES "^(kernel|guest)$" AND NOT arg_HOST_ONLY)
     saker_guest_tests(${name} ${target} ${arg_IN_GUESTS})

@@ -23,6 +23,9 @@ saker_tests(service kernel HOST_ONLY saker_daemon_harness)
 saker_tests(baseline kernel HOST_ONLY saker_daemon_harness saker_container_harness
             saker_simulated_guest saker_baseline)
 
+add_subdirectory(endurance/harness)
+saker_tests(endurance kernel HOST_ONLY TIMEOUT 1800 saker_endurance_harness saker_trail)
+
 add_subdirectory(policy/harness)
 saker_tests(terminate kernel HOST_ONLY saker_bpf_backend_harness saker_policy_harness)
 saker_tests(policy kernel HOST_ONLY saker_policy_harness saker_enforce)

@@ -1,12 +1,6 @@
-#include <fcntl.h>
-#include <linux/sched.h>
-#include <poll.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include <array>
 #include <csignal>
-#include <set>
 
 #include "tests/kernel/daemon/daemon_fixture.h"
 
@@ -16,67 +10,7 @@ namespace {
 constexpr const char* kFlood =
     "n=0; while [ $n -lt 100000 ]; do : <plain; n=$((n+1)); done; echo flooded\n";
 
-// For a condition that starts a program, which must leave the processors to the daemon.
-bool in_time(const std::function<bool()>& condition) {
-  return eventually([&] { return condition() || poll(nullptr, 0, 100) != 0; });
-}
-
-size_t entries_in(const std::string& directory) {
-  std::error_code absent;
-  return std::ranges::distance(std::filesystem::directory_iterator(directory, absent));
-}
-
-class Load : public DaemonTest {
- protected:
-  // A session of one short process that opens `alert` and `plain`, whose cgroup is then removed.
-  // Returns its wait status.
-  int come_and_go(const std::string& name) const {
-    const std::string directory = daemon->child(name);
-    const UniqueFd cgroup(open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    const std::string alert = work() / "alert";
-    const std::string plain = work() / "plain";
-    clone_args arguments{.flags = CLONE_INTO_CGROUP | CLONE_VFORK,
-                         .exit_signal = SIGCHLD,
-                         .cgroup = static_cast<uint64_t>(cgroup.get())};
-    const auto child = static_cast<pid_t>(syscall(SYS_clone3, &arguments, sizeof(arguments)));
-    if (child == 0) {
-      std::array<char*, 1> no_variables{};
-      execle("/usr/bin/head", "head", "-qc0", alert.c_str(), plain.c_str(), nullptr,
-             no_variables.data());
-      _exit(127);
-    }
-    int status = -1;
-    waitpid(child, &status, 0);
-    rmdir(directory.c_str());
-    return status;
-  }
-
-  // A session named `held`, which its policy keeps from `plain`.
-  void come_and_be_denied() const {
-    const auto held = shell_in("held");
-    ASSERT_TRUE(in_time([&] { return has(ask({"session", "list", "--json"}).out, "\"only\""); }));
-    EXPECT_EQ(map_entries(daemon->pid(), "cgroup_slots"), 1);
-    held->type("exec cat plain\n");
-    EXPECT_NE(held->await_exit(), 0);
-    rmdir(daemon->child("held").c_str());
-  }
-
-  void await_empty_tables(int sessions_so_far) const {
-    ASSERT_TRUE(in_time([&] {
-      const std::string page = http("/metrics");
-      const auto is_empty = [&](const char* table) {
-        return has(page, fmt::format("saker_table_entries{{table=\"{}\"}} 0\n", table));
-      };
-      return has(page, fmt::format("\nsaker_sessions_total {}\n", sessions_so_far)) &&
-             is_empty("sessions") && is_empty("admissions") && is_empty("process_trees");
-    })) << http("/metrics");
-  }
-
-  size_t peak_kib() const {
-    const std::string facts = text_of(fmt::format("/proc/{}/status", daemon->pid()));
-    return std::stoul(facts.substr(facts.find("VmHWM:") + 6));
-  }
-};
+using Load = DaemonTest;
 
 TEST_F(Load, AFloodCostsAQuietSessionNothing) {
   start_with_metrics({"-o", "ring_size=4MiB"});
@@ -131,71 +65,6 @@ TEST_F(Load, APauseLosesNothingAndDoesNotOutlastACrash) {
   daemon->crash();
   start(flags);
   flood->await("flooded");
-}
-
-TEST_F(Load, TenThousandSessionsLeaveNothingBehind) {
-  constexpr int kSessions = 10000;
-  constexpr int kBatch = 1000;  // fewer than the daemon has room for, however slow it is
-  const std::string policy = work().write("policy.yaml",
-                                          "version: 1\nname: only\nmatch: {session.name: held}\n"
-                                          "files: {deny: [" +
-                                              work() / "plain" + "]}\n");
-  start_with_metrics({"-o", "ring_size=32MiB", "--policy", policy});
-  const std::string descriptors = fmt::format("/proc/{}/fd", daemon->pid());
-  const size_t first_descriptors = entries_in(descriptors);
-  for (int number = 0; number < kSessions;) {
-    // The next session takes the place that this one leaves.
-    ASSERT_NO_FATAL_FAILURE(come_and_be_denied());
-    while (++number % kBatch != 0) ASSERT_EQ(come_and_go(fmt::format("s{}", number)), 0);
-    ASSERT_NO_FATAL_FAILURE(await_empty_tables(number));
-  }
-
-  EXPECT_TRUE(eventually([&] { return entries_in(descriptors) <= first_descriptors; }));
-  for (const char* files : {"/sessions", "/bindings"}) {
-    EXPECT_TRUE(eventually([&] { return entries_in(daemon->runtime_directory() + files) == 0; }));
-  }
-  for (const char* map : {"places", "cgroup_slots"}) {
-    EXPECT_TRUE(eventually([&] { return map_entries(daemon->pid(), map) == 0; })) << map;
-  }
-  constexpr int kHeld = kSessions / kBatch;
-  EXPECT_EQ(metric("saker_denials_total"), kHeld);
-  daemon->stop();
-
-  std::set<std::string> ids;
-  std::set<std::string> names;
-  for (const std::string& alert : daemon->alerts({"Opened alert"})) {
-    ids.insert(json_member(alert, "session"));
-    names.insert(json_member(alert, "session.name"));
-  }
-  EXPECT_EQ(daemon->alerts().size(), kSessions);
-  EXPECT_EQ(ids.size(), kSessions - kHeld);
-  EXPECT_EQ(names.size(), kSessions - kHeld);
-  EXPECT_LT(count_of(daemon->log(), "\n"), kSessions / 2);
-  const std::string verdict = daemon->saker({"verify", daemon->trail(), "--json"}).out;
-  EXPECT_TRUE(has(verdict, R"("intact":true,"sealed":true)"));
-}
-
-TEST_F(Load, AMillionMatchesAreAllCountedInBoundedMemory) {
-  constexpr int kRounds = 10;
-  constexpr int kOpens = 100'000;
-  start_with_metrics({"-o", "overload=pause", "-o", "ring_size=64MiB", "-o", "alerts_file="});
-  const auto loop = shell_in("loop");
-  const std::string hits =
-      R"(saker_findings_total{rule="Opened alert",kind="rule",priority="Warning",action="alert"})";
-  size_t warm_kib = 0;
-  for (int round = 1; round <= kRounds; ++round) {
-    loop->type(fmt::format("n=0; while [ $((n += 1)) -le {} ]; do exec 3<alert; done\n", kOpens));
-    ASSERT_TRUE(in_time([&] { return metric(hits) == round * kOpens; })) << http("/metrics");
-    if (round == 3) warm_kib = peak_kib();
-  }
-  // More than all the trail's buffers, and under 100 bytes for each later finding.
-  EXPECT_LT(peak_kib(), warm_kib + size_t{64} * 1024);
-  RecordProperty("growth_kib", static_cast<int>(peak_kib() - warm_kib));
-  daemon->stop();
-  EXPECT_TRUE(has(daemon->log(), " findings in session "));
-  EXPECT_LT(count_of(daemon->log(), "\n"), 300);
-  const std::string verdict = daemon->saker({"verify", daemon->trail(), "--json"}).out;
-  EXPECT_TRUE(has(verdict, R"("intact":true,"sealed":true,"complete":true)"));
 }
 
 TEST_F(Load, ALaterSessionInACgroupInheritsNothing) {
