@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "tests/bench/comparison.h"
+#include "tests/bench/scaling/inputs.h"
 #include "tests/support/locations.h"
 #include "tests/support/temp_directory.h"
 
@@ -12,23 +13,6 @@ namespace {
 using testing::TempDirectory;
 
 constexpr int kOpens = 300'000;
-
-// Every clause names a directory that exists, so that each costs a rule or a mount.
-std::string write_policy(const TempDirectory& directory, int clauses) {
-  constexpr int kFixedClauses = 4;
-  std::vector<std::string> lists = {
-      fmt::format("  read:\n  - /usr\n  - /etc\n  - {}\n", testing::build_directory().native()),
-      fmt::format("  write:\n  - {}\n", directory / "project"), "  readonly:\n", "  deny:\n"};
-  for (int i = 0; i < clauses - kFixedClauses; ++i) {
-    const size_t list = i % lists.size();
-    const std::string name = fmt::format("{}/{}", list < 2 ? "elsewhere" : "project/src", i);
-    directory.write(name + "/file", "");
-    lists[list] += fmt::format("  - {}\n", directory / name);
-  }
-  return directory.write(
-      fmt::format("{}.yaml", clauses),
-      "version: 1\nname: bench\nfiles:\n" + lists[0] + lists[1] + lists[2] + lists[3]);
-}
 
 Result<Cost> cost_per_open(const std::string& policy, const std::string& file) {
   const TempDirectory directory;
