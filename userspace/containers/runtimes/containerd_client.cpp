@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "containers/oci/spec.h"
+#include "containers/runtimes/answers.h"
 #include "containers/runtimes/client.h"
 #include "containers/transport/grpc_socket.h"
 #include "containers/transport/message_view.h"
@@ -43,6 +44,8 @@ void name_container(const std::string& space, const std::string& image, Containe
   info.labels[kNamespaceLabel] = space;
 }
 
+}  // namespace
+
 std::optional<Record> record_of(const std::string& space, const MessageView& container) {
   std::optional<Record> record = record_of_spec(
       JsonView::parse(container[kContainerSpec][kAnyValue].bytes()), container.text(kContainerId));
@@ -51,6 +54,8 @@ std::optional<Record> record_of(const std::string& space, const MessageView& con
   name_container(space, container.text(kContainerImage), record->info);
   return record;
 }
+
+namespace {
 
 class ContainerdClient final : public Client {
  public:

@@ -6,6 +6,7 @@
 
 #include "containers/cgroup_names.h"
 #include "containers/oci/spec.h"
+#include "containers/runtimes/answers.h"
 #include "containers/runtimes/client.h"
 #include "containers/transport/grpc_socket.h"
 #include "containers/transport/message_view.h"
@@ -54,6 +55,8 @@ ContainerMount mount_of(const MessageView& mount) {
           .propagation = propagation < kPropagations.size() ? kPropagations[propagation] : ""};
 }
 
+}  // namespace
+
 // containerd and CRI-O both put the spec and the pod's id in a verbose answer.
 Record record_of_container(const MessageView& answer) {
   const MessageView status = answer[kAnswerStatus];
@@ -87,6 +90,8 @@ void apply_pod(const MessageView& status, ContainerInfo& info) {
   info.has_host_pid = info.has_host_pid || modes.number(kOptionsPid) == kModeNode;
   info.has_host_ipc = info.has_host_ipc || modes.number(kOptionsIpc) == kModeNode;
 }
+
+namespace {
 
 class CriClient final : public Client {
  public:

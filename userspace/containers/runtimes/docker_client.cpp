@@ -5,6 +5,7 @@
 
 #include "containers/cgroup_names.h"
 #include "containers/json_view.h"
+#include "containers/runtimes/answers.h"
 #include "containers/runtimes/client.h"
 #include "containers/transport/http_socket.h"
 #include "event/time_text.h"
@@ -35,6 +36,8 @@ ContainerInfo info_of(const JsonView& container) {
   info.has_host_network = container["HostConfig"]["NetworkMode"].text() == "host";
   return info;
 }
+
+}  // namespace
 
 Record record_of_listing(const JsonView& entry) {
   Record record{.info = info_of(entry), .has_started = entry["State"].text() == "running"};
@@ -79,6 +82,8 @@ Record record_of_event(const JsonView& actor) {
   for (const char* key : {"name", "image", "containerExitCode", "podId"}) labels.erase(key);
   return record;
 }
+
+namespace {
 
 bool is_plain_reference(std::string_view image) {
   return !image.empty() && image.find("..") == std::string_view::npos &&

@@ -71,6 +71,8 @@ struct AccountFile {
   bool has_home_and_shell;
 };
 
+constexpr AccountFile kUserFile = {"/etc/passwd", "uid_map", true};
+
 AccountEntry find_entry(std::string_view text, const AccountFile& file, uint32_t id) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   while (!text.empty()) {
@@ -107,8 +109,12 @@ std::optional<AccountEntry> find_account(std::chrono::nanoseconds& patience, uin
 
 }  // namespace
 
+AccountEntry find_user_entry(std::string_view passwd, uint32_t uid) {
+  return find_entry(passwd, kUserFile, uid);
+}
+
 std::optional<AccountEntry> ProcessFiles::find_user(uint32_t pid, uint32_t uid) {
-  return find_account(patience_, pid, {"/etc/passwd", "uid_map", true}, uid);
+  return find_account(patience_, pid, kUserFile, uid);
 }
 
 std::optional<AccountEntry> ProcessFiles::find_group(uint32_t pid, uint32_t gid) {

@@ -11,6 +11,8 @@ namespace saker {
 // A name and, for a user, the home directory and the shell. Empty when the id has no entry.
 using AccountEntry = std::vector<std::string>;
 
+AccountEntry find_user_entry(std::string_view passwd, uint32_t uid);
+
 // Reads what a hostile process controls. All of one object's reads together get only so long.
 class ProcessFiles {
  public:
