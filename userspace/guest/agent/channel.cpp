@@ -31,19 +31,20 @@ std::string find_serial_port(const std::string& name) {
   return {};
 }
 
-Result<Channel> open_serial(const std::string& device) {
+Result<HostChannel> open_serial(const std::string& device) {
   UniqueFd port(open(device.c_str(), O_RDWR | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
-  if (port) return Channel{std::move(port), true};
+  if (port) return HostChannel{std::move(port), true};
   const int code = errno;
   return fail_system(code, "cannot open " + device, code == EBUSY ? "stop what holds it" : "");
 }
 
-Result<Channel> connect_to(int family, int flags, const auto& address, const std::string& name) {
+Result<HostChannel> connect_to(int family, int flags, const auto& address,
+                               const std::string& name) {
   UniqueFd stream(socket(family, SOCK_STREAM | SOCK_CLOEXEC | flags, 0));
   if (stream &&
       connect(stream.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0 &&
       fcntl(stream.get(), F_SETFL, O_NONBLOCK) == 0) {
-    return Channel{std::move(stream)};
+    return HostChannel{std::move(stream)};
   }
   const int code = errno;
   return fail_system(code, "cannot reach the host at " + name,
@@ -74,7 +75,7 @@ Result<ChannelAddress> ChannelAddress::parse(std::string_view text) {
   return fail("give auto, vsock[:PORT], serial[:NAME] or unix:PATH, of at most 107 bytes");
 }
 
-Result<Channel> open_channel(const ChannelAddress& address) {
+Result<HostChannel> open_channel(const ChannelAddress& address) {
   if (address.kind == Kind::kUnix) {
     sockaddr_un path{.sun_family = AF_UNIX};
     address.name.copy(path.sun_path, sizeof(path.sun_path) - 1);

@@ -22,14 +22,14 @@ struct ChannelAddress {
 };
 
 // A byte stream to the host, which never waits.
-struct Channel {
+struct HostChannel {
   UniqueFd fd;
   // It stays open while the host is away, since only one process at a time can have it.
   bool is_serial = false;
 };
 
 // May wait for the two seconds that the kernel gives a vsock connection.
-Result<Channel> open_channel(const ChannelAddress& address);
+Result<HostChannel> open_channel(const ChannelAddress& address);
 
 // The file through which the host is reached, or nothing.
 std::string channel_file(const ChannelAddress& address);

@@ -69,11 +69,11 @@ bool Link::is_settled() const {
 }
 
 void Link::serve() {
-  Channel channel;
+  HostChannel channel;
   std::string last_fault;
   for (; !is_stopping_; poll(nullptr, 0, is_stopping_ ? 0 : kRetryMs)) {
     if (!channel.fd) {
-      Result<Channel> opened = open_channel(address_);
+      Result<HostChannel> opened = open_channel(address_);
       const std::string fault = opened ? "" : opened.error().message;
       if (std::exchange(last_fault, fault) != fault && !opened) log::warning("{}", fault);
       if (!opened) continue;
@@ -87,7 +87,7 @@ void Link::serve() {
 }
 
 // Returns when the host has gone.
-void Link::converse(const Channel& channel) {
+void Link::converse(const HostChannel& channel) {
   std::array<pollfd, 2> polled{{{.fd = channel.fd.get()}, {.fd = work_.get(), .events = POLLIN}}};
   for (int patience_ms = 0; !is_stopping_;) {
     lower_signal(work_);

@@ -34,7 +34,7 @@ class Link {
   Link(ChannelAddress address, Conversation conversation);
 
   void serve();
-  void converse(const Channel& channel);
+  void converse(const HostChannel& channel);
   bool exchange(int fd, short& awaited, int& patience_ms);
 
   const ChannelAddress address_;
