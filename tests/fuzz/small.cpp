@@ -216,12 +216,12 @@ void run_cgroup_name(Text input) {
   const Pieces names(input);
   const std::string directory = "/cg/" + std::string(names[0]);
   for (const bool is_whole_host : {false, true}) {
-    const SessionSite site = containers::find_site({"/cg", is_whole_host}, directory);
+    const SessionSite site = find_site({"/cg", is_whole_host}, directory);
     require(directory.starts_with(site.directory), "a site does not hold its cgroup",
             site.directory);
-    containers::find_nested_id(site, directory);
+    find_nested_id(site, directory);
   }
-  containers::is_cgroup_of(names[0], names[1]);
+  is_cgroup_of(names[0], names[1]);
   cgroup_directories(names[0], names[1]);
 }
 

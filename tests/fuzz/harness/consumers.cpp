@@ -167,7 +167,7 @@ struct Replayed::State {
   Judge judge{strict_policy(), [](const Violation&) { return Strength::kNone; }};
   std::unique_ptr<baseline::Profiler> profiler = baseline::Profiler::create();
   std::unique_ptr<baseline::SessionScorer> scorer = model().new_scorer();
-  ReportBuilder report;
+  ReportBuilder report = ReportBuilder();
 };
 
 Replayed::Replayed(Text input) : state_(new State{.turn = std::hash<Text>()(input)}) {}
