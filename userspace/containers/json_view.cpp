@@ -5,30 +5,19 @@
 #include <nlohmann/json.hpp>
 
 #include "sys/files.h"
+#include "sys/json_size.h"
 
 namespace saker::containers {
 namespace {
 
 using Json = nlohmann::json;
 
-constexpr int kMaxDepth = 32;
+constexpr size_t kMaxDepth = 32;
 constexpr size_t kMaxParts = 200'000;  // bounds the tree, which is far larger than its text
 
-// Counts brackets and commas outside strings.
 bool is_too_complex(std::string_view text) {
-  int depth = 0;
-  size_t parts = 0;
-  bool is_in_string = false;
-  for (size_t at = 0; at < text.size() && depth <= kMaxDepth; ++at) {
-    const char c = text[at];
-    if (c == '\\') ++at;
-    if (c == '"') is_in_string = !is_in_string;
-    if (is_in_string) continue;
-    if (c == '[' || c == '{') ++depth;
-    if (c == ']' || c == '}') --depth;
-    if (c == ',' || c == '[' || c == '{') ++parts;
-  }
-  return depth > kMaxDepth || parts > kMaxParts;
+  const JsonSize size = measure_json(text);
+  return size.depth > kMaxDepth || size.values > kMaxParts;
 }
 
 const Json& json_of(const std::shared_ptr<const void>& node) {

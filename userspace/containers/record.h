@@ -32,7 +32,7 @@ struct Record {
 // What `better` says replaces what `record` did. A weakness that either reports stays.
 void merge(Record& record, const Record& better);
 
-// Cuts it to the limits that docs/containers.md states, and returns about how many bytes it holds.
+// Cuts it to the limits that docs/limits.md states, and returns about how many bytes it holds.
 size_t trim(Record& record);
 
 // Fills in the pod and the container's name from the labels that the kubelet sets. An image can

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-// What a load refuses, and what a run caps. docs/rules.md lists the same numbers.
+// What a load refuses, and what a run caps. docs/limits.md lists the same numbers.
 namespace saker::detect {
 
 inline constexpr size_t kMebibyte = size_t{1} << 20U;

@@ -15,6 +15,7 @@ namespace {
 
 // Each search is linear, but a regex can be written so that every match looks to the text's end.
 constexpr size_t kMaxConfiguredMatches = 1024;
+constexpr size_t kMaxConfiguredInstructions = 2'000'000;
 
 RE2::Options byte_options() {
   RE2::Options options(RE2::Latin1);
@@ -46,9 +47,14 @@ bool follows_no_value(std::string_view lead, std::string_view value) {
 
 }  // namespace
 
-std::string fault_of(const std::string& regex) {
+std::string fault_of(const std::string& regex, size_t& instructions) {
   const RE2 compiled(regex, byte_options());
   if (!compiled.ok()) return compiled.error();
+  instructions += compiled.ProgramSize();
+  if (instructions > kMaxConfiguredInstructions) {
+    return "with it, the patterns pass the limit of " + std::to_string(kMaxConfiguredInstructions) +
+           " instructions; use fewer counted repeats";
+  }
   if (RE2::FullMatch("", compiled)) return "it matches an empty text";
   if (compiled.NumberOfCapturingGroups() > 1) {
     return "it has several groups; keep one around the secret, and write the others as (?:...)";

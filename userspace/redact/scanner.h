@@ -9,8 +9,8 @@
 
 namespace saker::redact {
 
-// Why a configured regex cannot be used, or nothing.
-std::string fault_of(const std::string& regex);
+// Why a configured regex cannot be used, or nothing. `instructions` adds up the sizes of them all.
+std::string fault_of(const std::string& regex, size_t& instructions);
 
 void append_replacement(std::string& out, std::string_view kind);
 

@@ -55,7 +55,7 @@ bool is_name(Text name) {
          name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") == Text::npos;
 }
 
-Result<SecretPattern> read_pattern(const YamlNode& node) {
+Result<SecretPattern> read_pattern(const YamlNode& node, size_t& instructions) {
   SAKER_TRY(check_mapping(node, {"name", "regex"}));
   const YamlNode* const name = node.find("name");
   const YamlNode* const regex = node.find("regex");
@@ -67,7 +67,7 @@ Result<SecretPattern> read_pattern(const YamlNode& node) {
                                    "digits, - and _, such as acme-key",
                                    name->text, kMaxNameBytes));
   }
-  if (const std::string why = redact::fault_of(regex->text); !why.empty()) {
+  if (const std::string why = redact::fault_of(regex->text, instructions); !why.empty()) {
     return fault(regex, fmt::format("cannot use the regex of '{}': {}", name->text, why));
   }
   return SecretPattern{name->text, regex->text};
@@ -79,8 +79,9 @@ Result<> read_patterns(const YamlNode& mapping, RedactionSettings& settings) {
     return fault(items[kMaxPatterns],
                  fmt::format("there are more than {} patterns; join some with |", kMaxPatterns));
   }
+  size_t instructions = 0;
   for (const YamlNode* item : items) {
-    SAKER_LET(pattern, read_pattern(*item));
+    SAKER_LET(pattern, read_pattern(*item, instructions));
     settings.patterns.push_back(std::move(pattern));
   }
   return {};

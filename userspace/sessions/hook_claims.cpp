@@ -4,6 +4,7 @@
 
 #include "event/arena_text.h"
 #include "sessions/marks.h"
+#include "sys/json_size.h"
 
 namespace saker {
 namespace {
@@ -66,7 +67,7 @@ bool precedes_a_tool(std::string_view event) {
 }  // namespace
 
 std::optional<Claim> claim_from_hook(std::string_view json) {
-  const Json hook = Json::parse(json, nullptr, /*allow_exceptions=*/false);
+  const Json hook = Json::parse(bounded_json(json), nullptr, /*allow_exceptions=*/false);
   const std::string event = first_text(hook, {"hook_event_name"});
   if (!precedes_a_tool(event)) return {};
   Claim claim{.tool = first_text(hook, {"tool_name"})};
@@ -77,7 +78,7 @@ std::optional<Claim> claim_from_hook(std::string_view json) {
   const Json* input = given == hook.end() ? &hook : &*given;
   Json decoded;  // Cursor gives an MCP tool's input as JSON inside a string
   if (input->is_string()) {
-    decoded = Json::parse(input->get_ref<const std::string&>(), nullptr, false);
+    decoded = Json::parse(bounded_json(input->get_ref<const std::string&>()), nullptr, false);
     input = &decoded;
   }
   claim.text = subject_of(*input, claim.tool);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 
 #include <array>
 
@@ -9,14 +10,52 @@
 
 namespace saker {
 
+namespace {
+
+constexpr int kWriterPatienceSeconds = 5;
+
+// A plain open would wait for ever at a FIFO that has no writer.
+UniqueFd open_without_writer(const std::string& path) {
+  UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  const bool is_leased = !file && errno == EWOULDBLOCK;
+  if (is_leased) file.reset(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  return file;
+}
+
+bool is_fifo(int fd) {
+  struct stat status{};
+  return fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
+// False when the time ran out.
+bool await_input(int fd, int timeout_ms) {
+  pollfd readable{.fd = fd, .events = POLLIN};
+  int ready = 0;
+  while ((ready = poll(&readable, 1, timeout_ms)) < 0 && errno == EINTR) {
+  }
+  return ready != 0;
+}
+
+}  // namespace
+
 Result<std::string> read_file(const std::string& path, size_t max_bytes) {
-  const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const UniqueFd file = open_without_writer(path);
   std::string content;
   std::array<char, 65536> chunk;
   while (file) {
-    const ssize_t count = read(file.get(), chunk.data(), chunk.size());
+    ssize_t count = read(file.get(), chunk.data(), chunk.size());
+    // A FIFO also reads as ended before its first writer comes, but does not poll so.
+    if (count == 0 && content.empty() && is_fifo(file.get())) {
+      const bool is_ready = await_input(file.get(), kWriterPatienceSeconds * 1000);
+      count = read(file.get(), chunk.data(), chunk.size());
+      if (count == 0 && !is_ready) {
+        return fail(
+            "{} is a pipe that nobody opened for writing in {} s; start its writer, or name a file",
+            path, kWriterPatienceSeconds);
+      }
+    }
     if (count == 0) return content;
-    if (count < 0 && errno == EINTR) continue;
+    if (count < 0 && (errno == EINTR || (errno == EAGAIN && await_input(file.get(), -1)))) continue;
     if (count < 0) break;
     content.append(chunk.data(), count);
     if (content.size() > max_bytes) {

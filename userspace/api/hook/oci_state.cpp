@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "sys/files.h"
+#include "sys/json_size.h"
 
 namespace saker {
 namespace {
@@ -49,9 +50,9 @@ bool is_writable_mount_of(const json& mount, const fs::path& directory) {
 
 // Such a container could replace the socket and answer the hook itself, so it gains nothing.
 bool owns_socket_directory(const StartingContainer& container, const std::string& socket) {
-  const json config = json::parse(
-      read_file(container.bundle + "/config.json", kMaxBundleConfigBytes).value_or(""), nullptr,
-      /*allow_exceptions=*/false);
+  const std::string text =
+      read_file(container.bundle + "/config.json", kMaxBundleConfigBytes).value_or("");
+  const json config = json::parse(bounded_json(text), nullptr, /*allow_exceptions=*/false);
   const bool is_host_root = member(member(member(config, "process"), "user"), "uid") == 0 &&
                             member(member(config, "linux"), "uidMappings").empty();
   const fs::path directory = fs::path(socket).parent_path();
@@ -64,6 +65,10 @@ bool owns_socket_directory(const StartingContainer& container, const std::string
 }  // namespace
 
 Result<StartingContainer> parse_oci_state(std::string_view text) {
+  if (measure_json(text).values > kMaxJsonValues) {
+    return fail("the container's state has more than {} values; give it fewer annotations",
+                kMaxJsonValues);
+  }
   const json state = json::parse(text, nullptr, /*allow_exceptions=*/false);
   const json& id = member(state, "id");
   const json& pid = member(state, "pid");

@@ -76,8 +76,9 @@ size_t OutputFormat::take_token(const MappedText& text, size_t at, OperandTable&
   size_t width = 0;
   const auto [end, status] = std::from_chars(rest.begin(), rest.end(), width);
   if (width > kMaxOutputWidth || status == std::errc::result_out_of_range) {
-    problems.push_back({Severity::kError, "limit", origin,
-                        fmt::format("the width is above the limit of {}", kMaxOutputWidth)});
+    problems.push_back(
+        {Severity::kError, "limit", origin,
+         fmt::format("the width is above the limit of {}; lower it", kMaxOutputWidth)});
   }
   at += end - rest.begin();
   if (const auto operand = take_operand(text, at, operands)) {

@@ -111,8 +111,9 @@ Checked<Constant> text_constant(const Literal& literal, Operator op) {
   }
   const bool is_glob = op == Operator::kGlob || op == Operator::kIglob || op == Operator::kPmatch;
   if (is_glob && literal.text.size() > kMaxGlobBytes) {
-    return refuse("limit", literal.origin,
-                  fmt::format("the pattern is longer than the limit of {} bytes", kMaxGlobBytes));
+    return refuse(
+        "limit", literal.origin,
+        fmt::format("the pattern is longer than the limit of {} bytes; shorten it", kMaxGlobBytes));
   }
   return Constant{.text = literal.text};
 }

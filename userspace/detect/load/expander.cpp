@@ -100,7 +100,7 @@ std::optional<Expander::Extent> Expander::link(Condition& condition, size_t visi
   }
   diagnostics_.error("limit", condition.origin,
                      fmt::format("with its macros written out, this passes the limit of {} "
-                                 "comparisons or {} levels",
+                                 "comparisons or {} levels; use lists, or split the rule",
                                  kMaxComparisons, kMaxConditionDepth));
   return {};
 }
@@ -132,9 +132,10 @@ const Expander::List& Expander::flatten(const ListDefinition& definition, size_t
       list.is_valid = false;
     } else if (list.items > kMaxListItems || (named != nullptr && inner == nullptr)) {
       list.is_valid = false;
-      diagnostics_.error("limit", item,
-                         fmt::format("the list '{}' passes the limit of {} items or {} levels",
-                                     definition.name->text, kMaxListItems, kMaxListDepth));
+      diagnostics_.error(
+          "limit", item,
+          fmt::format("the list '{}' passes the limit of {} items or {} levels; split it",
+                      definition.name->text, kMaxListItems, kMaxListDepth));
     }
     if (!list.is_valid) break;
     if (is_nested && inner->items == 0) continue;

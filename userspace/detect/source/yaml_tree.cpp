@@ -107,7 +107,8 @@ class TreeBuilder final : public YAML::EventHandler {
   YamlNode& open(YamlNode::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
     if (open_.size() > kMaxYamlDepth) {
       throw YAML::ParserException(
-          mark, fmt::format("nesting is deeper than the limit of {} levels", kMaxYamlDepth));
+          mark,
+          fmt::format("nesting is deeper than the limit of {} levels; flatten it", kMaxYamlDepth));
     }
     YamlNode& node = file_.nodes.emplace_back();
     node.kind = kind;
@@ -146,7 +147,7 @@ class TreeBuilder final : public YAML::EventHandler {
     if (total_.nodes > kMaxYamlNodes || total_.bytes > kMaxYamlBytes) {
       throw YAML::ParserException(
           mark, fmt::format("with its aliases written out, the file passes the limit of {} values "
-                            "or {} MiB",
+                            "or {} MiB; use fewer aliases, or split it",
                             kMaxYamlNodes, kMaxYamlBytes / kMebibyte));
     }
   }

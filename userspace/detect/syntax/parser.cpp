@@ -106,7 +106,7 @@ class Parser {
 
   bool enter() {
     if (++depth_ <= kMaxNesting) return true;
-    in_.fail(fmt::format("parentheses nest deeper than the limit of {}", kMaxNesting));
+    in_.fail(fmt::format("parentheses nest deeper than the limit of {}; use macros", kMaxNesting));
     return false;
   }
 

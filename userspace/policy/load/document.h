@@ -12,7 +12,8 @@ namespace saker::policy_load {
 
 using detect::YamlNode;
 
-inline constexpr size_t kMaxFileBytes = size_t{1} << 20U;
+// Room for kMaxEntries, each with the comment that `policy generate` gives it.
+inline constexpr size_t kMaxFileBytes = size_t{8} << 20U;
 
 // One policy file or preset, parsed into a mapping.
 class Document {

@@ -10,6 +10,7 @@
 #include "event/arena_text.h"
 #include "pipeline/node/binding/session_root.h"
 #include "sys/files.h"
+#include "sys/json_size.h"
 
 namespace saker {
 namespace {
@@ -79,7 +80,7 @@ UniqueFd open_rootfs(int outer_root, const std::string& bundle) {
   const UniqueFd file = open_in_root(outer_root, bundle + "/config.json");
   const std::string text =
       read_file(fmt::format("/proc/self/fd/{}", file.get()), kMaxConfigBytes).value_or("");
-  const auto config = nlohmann::json::parse(text, nullptr, false);
+  const auto config = nlohmann::json::parse(bounded_json(text), nullptr, false);
   const nlohmann::json::json_pointer place("/root/path");
   if (!config.is_object() || !config.contains(place) || !config[place].is_string()) return {};
   const auto path = config[place].get<std::string>();
