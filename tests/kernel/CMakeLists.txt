@@ -27,7 +27,10 @@ add_subdirectory(endurance/harness)
 saker_tests(endurance kernel HOST_ONLY TIMEOUT 1800 saker_endurance_harness saker_trail)
 
 add_subdirectory(policy/harness)
-saker_tests(terminate kernel HOST_ONLY saker_bpf_backend_harness saker_policy_harness)
+saker_tests(terminate kernel HOST_ONLY saker_bpf_backend_harness saker_policy_harness
+            saker_limit_cases)
+saker_tests(limits kernel HOST_ONLY saker_limit_cases saker_sensor_harness saker_daemon_harness
+            saker_containers saker_enforce)
 saker_tests(policy kernel HOST_ONLY saker_policy_harness saker_enforce)
 
 add_subdirectory(policy_network/harness)

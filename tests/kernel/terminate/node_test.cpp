@@ -4,6 +4,7 @@
 
 #include "enforce/bpf/enforcer.h"
 #include "tests/guest/policy/harness/test_node.h"
+#include "tests/unit/limits/harness/limit_cases.h"
 
 namespace saker::testing {
 namespace {
@@ -135,6 +136,22 @@ TEST_F(NodeTest, NoticesALostPin) {
     EXPECT_NE(checked.error().message.find(pin), std::string::npos);
   }
 }
+
+const std::vector<LimitCase> kNodeLimits = {
+    {"Cgroups that the daemon confines", "which is the limit",
+     [](size_t n) -> std::string {
+       TestNode node(TestNode::Choice::kTerminate);
+       node.open();
+       const Policy policy = denying("/no");
+       repeat(n - 1,
+              [&](uint32_t nth) { node.confine(node.add_cgroup(std::to_string(nth)), {policy}); });
+       return refusal_of(node.enforcer().confine(node.add_cgroup("last"),
+                                                 std::vector<Confinement>{{.policy = policy}},
+                                                 TestNode::From::kNow));
+     },
+     kUsualMebibytes, Runs::kOnlyWhenLong},
+};
+const LimitTests kNodeLimitTests("NodeLimits", kNodeLimits, Needs::kRoot);
 
 }  // namespace
 }  // namespace saker::testing

@@ -1,0 +1,218 @@
+// The limits on what goes out: to a terminal, a log, an API's client or a SIEM.
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "api/stream/stream_slots.h"
+#include "api/stream/trail_stream.h"
+#include "outputs/delivery/courier.h"
+#include "outputs/delivery/storms.h"
+#include "pipeline/finding_printer.h"
+#include "pipeline/node/engine/alerts_output.h"
+#include "pipeline/node/engine/node_reporter.h"
+#include "tests/support/checks.h"
+#include "tests/unit/limits/harness/limit_cases.h"
+#include "tests/unit/sessions/scene.h"
+#include "tests/unit/trail/sample_trail.h"
+
+namespace saker::testing {
+namespace {
+
+using outputs::Format;
+using outputs::SinkType;
+
+std::string printed(size_t count, const std::function<Finding(uint32_t nth)>& finding) {
+  std::string out;
+  FindingPrinter printer({}, [&out](std::string_view lines) { out += lines; });
+  repeat(count, [&](uint32_t nth) { printer.print(finding(nth)); });
+  return out;
+}
+
+std::string shows_all(size_t count, FindingKind kind) {
+  const std::string out = printed(count, [kind](uint32_t nth) {
+    return Finding{.kind = kind, .message = fmt::format("message {}", nth)};
+  });
+  return unless(count_of(out, "message") == count, "counted");
+}
+
+struct GoneClient final : StreamClient {
+  size_t add(const Finding& /*finding*/) override { return 0; }
+  size_t add(const Observation& /*observation*/) override { return 0; }
+  void send(const std::string& /*cursor*/) override {}
+  bool is_gone() override { return true; }
+  void note_backlog(int64_t /*time_ns*/) override {}
+};
+
+bool opens_streams(StreamSlots& slots, size_t count) {
+  bool are_open = count == 0;
+  if (count > 0)
+    slots.run(
+        StreamKind::kEvents, [] {},
+        [&](StreamSlots::Slot&) { are_open = opens_streams(slots, count - 1); });
+  return are_open;
+}
+
+const std::vector<LimitCase> kAlerts = {
+    {"Findings shown of one rule in a session", "counted",
+     [](size_t n) { return shows_all(n, FindingKind::kRule); }},
+    {"Distinct denials shown", "counted",
+     [](size_t n) { return shows_all(n, FindingKind::kPolicy); }},
+    {"A message that is shown", "counted",
+     [](size_t n) {
+       return unless(
+           has(printed(1, [n](uint32_t) { return Finding{.message = filler(n)}; }), filler(n)),
+           "counted");
+     }},
+    {"Lines of findings in the log, each minute", "counted",
+     [](size_t n) {
+       const TempDirectory work;
+       dup2(open(work.write("log", "").c_str(), O_WRONLY), STDERR_FILENO);
+       const SessionTable sessions;
+       AlertsOutput alerts;
+       NodeReporter reporter(sessions, alerts, false);
+       repeat(n, [&](uint32_t nth) {
+         reporter.on_finding(
+             {.rule = std::to_string(nth), .priority = Priority::kError, .message = "message"});
+       });
+       reporter.finish();
+       return unless(count_of(text_of(work / "log"), "message") == n, "counted");
+     }},
+    {"Alerts that a pipe's reader has not taken", "has missed",
+     [](size_t n) {
+       const TempDirectory work;
+       mkfifo((work / "pipe").c_str(), 0600);
+       open((work / "pipe").c_str(),
+            O_RDWR);  // never read, and open until the probe's process ends
+       AlertsOutput alerts = needed(AlertsOutput::open(work / "pipe", {}));
+       repeat((n + 0xFFFF) >> 16U,
+              [&](uint32_t) { alerts.write({.message = filler(size_t{1} << 16U)}); });
+       const std::vector<std::string> complaints = alerts.take_complaints();
+       return complaints.empty() ? "" : complaints.front();
+     }},
+    {"Open streams", "refused",
+     [](size_t n) {
+       StreamSlots slots;
+       return unless(opens_streams(slots, n), "refused");
+     }},
+    {"A stream's condition", "longer than 16384 bytes",
+     [](size_t n) {
+       const SampleTrail trail;
+       trail.write_sessions(1);
+       GoneClient client;
+       return refusal_of(
+           stream_trail(trail.directory, {.condition = padded("fd.name = ", n, 'x')}, client));
+     }},
+};
+const LimitTests kAlertsTests("Alerts", kAlerts);
+
+std::string holds_whole(Format format, const outputs::Record& record, size_t bytes) {
+  return unless(format_record(format, record).value().body.find(filler(bytes)) != std::string::npos,
+                "cut");
+}
+
+Probe whole_message(Format format) {
+  return [format](size_t n) {
+    return holds_whole(format, outputs::FindingRecord{{.message = filler(n)}}, n);
+  };
+}
+
+// Whether a storm's first window is still open once so many are. Each holds a finding that has a
+// message.
+std::string keeps_windows(size_t windows, const Finding& finding) {
+  bool has_closed = false;
+  outputs::Storms storms({.storm_limit = 1}, {},
+                         [&](uint64_t, const outputs::FindingRecord&) { has_closed = true; });
+  storms.admit(0, finding);
+  storms.admit(0, finding);
+  repeat(windows - 1, [&](uint32_t nth) {
+    storms.admit(nth + 1, finding);
+    if (!finding.message.empty()) storms.admit(nth + 1, finding);
+  });
+  return unless(!has_closed, "closed early");
+}
+
+// Has the limits of a real sink, and only counts.
+struct BatchCounter final : outputs::Sink {
+  outputs::BatchLimits limits() const override { return real_limits; }
+  outputs::Receipt send(std::span<const outputs::Document> batch,
+                        const std::stop_token& /*stop*/) override {
+    ++batches;
+    return {.settled = batch.size()};
+  }
+
+  outputs::BatchLimits real_limits;
+  size_t batches = 0;
+};
+
+std::string fits_one_batch(SinkType type, size_t records, size_t message_bytes) {
+  const TempDirectory work;
+  outputs::SinkSettings settings{
+      .type = type, .format = Format::kEcs, .url = "http://siem.invalid"};
+  if (type == SinkType::kSplunk) settings.token.file = work.write("token", "dummy");
+  auto sink = std::make_unique<BatchCounter>();
+  const BatchCounter& counter = *sink;
+  sink->real_limits = needed(outputs::make_sink(settings))->limits();
+  const outputs::Outputs::Setup setup;
+  outputs::Control control;
+  const auto ledger = needed(outputs::Ledger::open(work / "state", "a"));
+  outputs::Health health(setup, "a", *ledger);
+  outputs::Courier courier(std::move(sink), *setup.time, control, *ledger, health);
+  const Finding finding{.message = filler(message_bytes)};
+  repeat(records, [&](uint32_t) { courier.add(Format::kText, outputs::FindingRecord{finding}); });
+  return unless(courier.flush() && counter.batches == 1, "another batch");
+}
+
+Probe batch_records(SinkType type) {
+  return [type](size_t n) { return fits_one_batch(type, n, 1); };
+}
+
+Probe batch_bytes(SinkType type) {
+  return [type](size_t n) { return fits_one_batch(type, 50, n / 50); };
+}
+
+const std::vector<LimitCase> kOutputs = {
+    {"A record", "cut", whole_message(Format::kText)},
+    {"A value in OCSF or ECS", "cut", whole_message(Format::kEcs)},
+    {"Most values in CEF", "cut", whole_message(Format::kCef)},
+    {"CEF's `cs1` to `cs6`", "cut",
+     [](size_t n) {
+       return holds_whole(Format::kCef,
+                          outputs::EventRecord{Scene().exec(kAgentPid, "/a", {filler(n)})}, n);
+     }},
+    {"A parent's command line, or one outside its exec", "cut",
+     [](size_t n) {
+       Scene scene;
+       scene.exec(kAgentPid, "/a", {"a", filler(n)});
+       return holds_whole(Format::kEcs, outputs::EventRecord{scene.open(kAgentPid, "/b", "/b")}, n);
+     }},
+    {"Findings of one rule and session in a window", "counted",
+     [](size_t n) {
+       outputs::Storms storms({}, {}, [](uint64_t, const outputs::FindingRecord&) {});
+       bool is_sent = false;
+       repeat(n, [&](uint32_t) { is_sent = storms.admit(1, {}); });
+       return unless(is_sent, "counted");
+     }},
+    {"Open storm windows", "closed early", [](size_t n) { return keeps_windows(n, {}); }},
+    {"Findings held for those windows", "closed early",
+     [](size_t n) { return keeps_windows(100, {.message = filler(n / 100)}); }},
+    {"`NAME.refused`", "replaced",
+     [](size_t n) {
+       const TempDirectory work;
+       const auto ledger = needed(outputs::Ledger::open(work / "state", "a"));
+       needed(ledger->set_aside(filler(n - 1)));
+       needed(ledger->set_aside("\n"));
+       return unless(std::filesystem::file_size(ledger->refused_path()) == n, "replaced");
+     }},
+    {"A `webhook` batch", "another batch", batch_bytes(SinkType::kWebhook)},
+    {"A `splunk` batch", "another batch", batch_bytes(SinkType::kSplunk)},
+    {"Records in a `splunk` batch", "another batch", batch_records(SinkType::kSplunk)},
+    {"An `elasticsearch` or `opensearch` batch", "another batch",
+     batch_bytes(SinkType::kOpensearch)},
+    {"Records in such a batch", "another batch", batch_records(SinkType::kElasticsearch)},
+    {"An `otlp` batch", "another batch", batch_bytes(SinkType::kOtlp)},
+    {"Records in an `otlp` batch", "another batch", batch_records(SinkType::kOtlp)},
+};
+const LimitTests kOutputsTests("Outputs", kOutputs);
+
+}  // namespace
+}  // namespace saker::testing
