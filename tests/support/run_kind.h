@@ -15,7 +15,7 @@ inline bool is_long_run() {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 inline constexpr bool kIsSanitized = true;
 #elif defined(__clang__)
-inline constexpr bool kIsSanitized =
+inline constexpr bool kIsSanitized =  // NOLINTNEXTLINE(misc-redundant-expression): both can be 0
     __has_feature(address_sanitizer) || __has_feature(thread_sanitizer);
 #else
 inline constexpr bool kIsSanitized = false;
