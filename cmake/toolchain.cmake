@@ -18,10 +18,14 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 # -iquote keeps userspace/sys/ from shadowing the C library's <sys/...> headers.
 add_compile_options("SHELL:-iquote ${PROJECT_SOURCE_DIR}/userspace"
                     "SHELL:-iquote ${PROJECT_SOURCE_DIR}" -fstack-protector-strong)
+# Nothing here is a shared library, so calls may be inlined; saker-guest keeps only what it calls.
+add_compile_options(-fno-semantic-interposition -ffunction-sections -fdata-sections)
 add_link_options(LINKER:--as-needed LINKER:-z,relro LINKER:-z,now)
 
 set(SAKER_WARNINGS -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wnon-virtual-dtor
                    -Wimplicit-fallthrough -Wno-missing-field-initializers)
+# GCC takes each file of a unit (units.cmake) for a header.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 if(SAKER_WERROR)
   list(APPEND SAKER_WARNINGS -Werror)
 endif()

@@ -1,6 +1,5 @@
 # Most of the time to compile or lint a file goes into its headers, so a folder's files are read as
-# one unit: by clang-tidy, for the tests, and under a sanitizer. Names in anonymous namespaces must
-# therefore differ within a folder. What ships is compiled file by file, so no name can leak into it.
+# one unit. Names in anonymous namespaces must therefore differ within a folder.
 
 set(SAKER_UNITS ${PROJECT_BINARY_DIR}/units)
 
@@ -37,10 +36,8 @@ function(saker_join_target target)
     # Relative names, unlike those of CMake's own unity files, let checkouts share ccache's objects.
     list(JOIN paths_${folder} "\"\n#include \"" names)
     file(CONFIGURE OUTPUT ${unit} CONTENT "#include \"${names}\"\n")
-    if(SAKER_SANITIZE OR folder MATCHES "^tests/")
-      list(REMOVE_ITEM sources ${sources_${folder}})
-      list(APPEND sources ${unit})
-    endif()
+    list(REMOVE_ITEM sources ${sources_${folder}})
+    list(APPEND sources ${unit})
   endforeach()
   set_target_properties(${target} PROPERTIES SOURCES "${sources}")
 endfunction()
