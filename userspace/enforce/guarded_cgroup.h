@@ -19,7 +19,8 @@ namespace saker {
 // keep locked.
 class GuardedCgroup {
  public:
-  // It forks, so call it before any thread starts.
+  // It forks. Other threads may be running, so the guardian's code must take no lock but malloc's,
+  // and must initialise no local static.
   static Result<std::unique_ptr<GuardedCgroup>> create(const std::string& id,
                                                        const std::string& parent = {});
 

@@ -13,8 +13,8 @@
 namespace saker::detect {
 
 // Finds which of many conditions hold for an event. The first event of each type makes that type's
-// plan, and a manner of opening that is common gets a shorter one; other events allocate nothing.
-// The program must outlive it.
+// plan, and a manner of opening that is common gets a shorter one. Once the manners are known and
+// the plans' lists have grown, events allocate nothing. The program must outlive it.
 class Matcher {
  public:
   struct Target {
