@@ -20,6 +20,10 @@ class Agenda {
   }
   void rest(NodeSession& session, SteadyTime until = SteadyTime::max()) { move(session, until); }
 
+  // A rest ends by the steady clock, and a time limit by the wall's. When that one has been stepped
+  // or the machine has slept, this stirs each session whose rest has an end.
+  void follow_wall_clock(SteadyTime now, int64_t wall_ns);
+
   bool has_due(SteadyTime now) const { return !due_.empty() && due_.begin()->first <= now; }
   // `visit` may stir any session and put any to rest.
   void for_each_due(SteadyTime now, const std::function<void(NodeSession&)>& visit);
@@ -31,6 +35,7 @@ class Agenda {
 
   const SessionTable& sessions_;
   std::set<std::pair<SteadyTime, SessionKey>> due_;
+  std::chrono::nanoseconds wall_lead_{};  // over the steady clock
 };
 
 }  // namespace saker

@@ -188,6 +188,7 @@ void EventLoop::suspend_sessions() {
 void EventLoop::keep_house(SteadyTime now) {
   const bool checks_limits = now >= next_limit_check_;
   if (checks_limits) next_limit_check_ = now + kLimitCheckInterval;
+  agenda_.follow_wall_clock(now, wall_clock_ns());
   agenda_.for_each_due(now, [&](NodeSession& session) { look_after(session, now, checks_limits); });
   if (checks_limits) sandboxes_.tick(now);
   if (!adopted_) abandon_overdue(now);
