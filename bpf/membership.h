@@ -20,7 +20,12 @@ static struct __attribute__((aligned(64))) {
   __u64 count;
 } member_changes;
 
-INLINE void note_member_change(void) { __sync_fetch_and_add(&member_changes.count, 1); }
+// The result is used so that clang keeps the fetching form. On arm64 the other is no barrier, and a
+// CPU could copy the member as it was, under the new count.
+INLINE void note_member_change(void) {
+  const __u64 before = __sync_fetch_and_add(&member_changes.count, 1);
+  asm volatile("" : : "r"(before));
+}
 
 // The verifier lets a typed pointer become a number only by way of a helper.
 INLINE __u64 address_of(const void* pointer) { return read_word((__u64)&pointer); }
