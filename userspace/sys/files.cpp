@@ -22,6 +22,12 @@ UniqueFd open_without_writer(const std::string& path) {
   return file;
 }
 
+// False if it blocked already: an EAGAIN is then the file's own error, which no wait would cure.
+bool start_blocking(int fd) {
+  const int flags = fcntl(fd, F_GETFL);
+  return (flags & O_NONBLOCK) != 0 && fcntl(fd, F_SETFL, flags & ~O_NONBLOCK) == 0;
+}
+
 bool is_fifo(int fd) {
   struct stat status{};
   return fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode);
@@ -55,7 +61,7 @@ Result<std::string> read_file(const std::string& path, size_t max_bytes) {
       }
     }
     if (count == 0) return content;
-    if (count < 0 && (errno == EINTR || (errno == EAGAIN && await_input(file.get(), -1)))) continue;
+    if (count < 0 && (errno == EINTR || (errno == EAGAIN && start_blocking(file.get())))) continue;
     if (count < 0) break;
     content.append(chunk.data(), count);
     if (content.size() > max_bytes) {
