@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "enforce/guarded_cgroup.h"
+#include "sources/kernel/core_shortcut.h"
 #include "sources/kernel/kernel_source.h"
 #include "sys/files.h"
 #include "sys/spawn.h"
@@ -21,7 +22,6 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::pair<int, int> kOldestKernel = {6, 1};
-constexpr const char* kBtfPath = "/sys/kernel/btf/vmlinux";
 constexpr size_t kMaxBtfBytes = size_t{256} << 20;
 constexpr std::chrono::seconds kPatience{20};
 constexpr std::chrono::milliseconds kShortWait{2};
@@ -65,9 +65,9 @@ Result<std::string> try_kernel_version() {
 }
 
 Result<std::string> try_btf() {
-  if (!read_file(kBtfPath, kMaxBtfBytes).value_or("").empty()) return kBtfPath;
+  if (!read_file(kKernelBtfPath, kMaxBtfBytes).value_or("").empty()) return kKernelBtfPath;
   return fail("cannot read {}; mount /sys, and boot a kernel built with CONFIG_DEBUG_INFO_BTF=y",
-              kBtfPath);
+              kKernelBtfPath);
 }
 
 Result<std::string> try_key() {
