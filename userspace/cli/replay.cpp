@@ -46,7 +46,7 @@ EventTypeSet unrecorded_calls(EventTypeSet named, const SessionHeader& header) {
 // So that a baseline for another workload is refused before any finding is printed. Only a trail
 // can be read twice, and by its headers alone. That is spared where the first session fits.
 Result<> check_fits_trail(const SharedBaseline& baseline, const ReplayArguments& arguments) {
-  struct Survey : ObservationSink {
+  struct FitCheck : ObservationSink {
     void on_observation(const Observation& observation) override {
       if (has_fitted || observation.event->header == nullptr) return;
       fits = baseline->check_fits(observation.session->header());
@@ -55,15 +55,15 @@ Result<> check_fits_trail(const SharedBaseline& baseline, const ReplayArguments&
     SharedBaseline baseline;
     Result<> fits;
     bool has_fitted = false;
-  } survey;
-  survey.baseline = baseline;
+  } check;
+  check.baseline = baseline;
   if (names_json_events(arguments.source)) return {};
   EventQuery headers{.types = {}};
   headers.types.set(index_of(EventType::kSessionStart)).set(index_of(EventType::kSessionUpdate));
   // The replay itself reports damage, after the events that precede it.
-  if (!replay(arguments.source, survey, {.session_id = arguments.session, .query = headers}))
+  if (!replay(arguments.source, check, {.session_id = arguments.session, .query = headers}))
     return {};
-  return survey.fits;
+  return check.fits;
 }
 
 class Replayer : public ObservationSink {
