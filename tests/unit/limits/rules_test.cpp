@@ -24,7 +24,7 @@ std::string yaml_refusal(const std::string& text) {
 const std::vector<LimitCase> kYaml = {
     {"Nesting in any YAML file", "limit of 64 levels",
      [](size_t n) { return yaml_refusal(times(n, "[") + "x" + times(n, "]")); }},
-    {"One scalar, or an item written as `{...}` or `[...]`", "limit of 1 MiB",
+    {"One scalar, or an item or a whole file written as `{...}` or `[...]`", "limit of 1 MiB",
      [](size_t n) { return yaml_refusal(filler(n)); }},
     {"A file's values, with aliases written out", "aliases written out",
      [](size_t n) {
