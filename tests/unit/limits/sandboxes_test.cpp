@@ -59,6 +59,13 @@ gvisor::Message decoded(const std::string& packet) {
   return message;
 }
 
+gvisor::Runsc runsc_that_prints(size_t bytes, const TempDirectory& work) {
+  const std::string program =
+      work.write("runsc", fmt::format("#!/bin/sh\nexec head -c {} /dev/zero\n", bytes));
+  std::filesystem::permissions(program, std::filesystem::perms::owner_all);
+  return {program, {}};
+}
+
 const std::vector<LimitCase> kGvisor = {
     {"A Sentry's message", "skipped",
      [](size_t n) {
@@ -126,6 +133,10 @@ const std::vector<LimitCase> kGvisor = {
               [&](uint32_t nth) { last = orders.give({.pid = nth + 1}); });  // one is under way
        return refusal_of(last);
      }},
+    {"runsc's list of processes", "failed",
+     [](size_t n) { return unless(runsc_that_prints(n, {}).processes().has_value(), "failed"); }},
+    {"What runsc prints for a response or an attach", "failed",
+     [](size_t n) { return unless(runsc_that_prints(n, {}).attach("").has_value(), "failed"); }},
 };
 const LimitTests kGvisorTests("Gvisor", kGvisor);
 

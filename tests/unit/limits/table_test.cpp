@@ -35,6 +35,7 @@ struct TestedElsewhere {
   size_t value;
   const char* file;
   const char* test;
+  const char* test_within = test;  // if that side has one of its own
 };
 
 std::vector<TestedElsewhere> tested_elsewhere() {
@@ -44,11 +45,13 @@ std::vector<TestedElsewhere> tested_elsewhere() {
   const TrailLimits trail = defaults.trail.limits.with_defaults();
   return {
       {"A path, spelled or resolved", WIRE_PATH_BYTES, "kernel/sensor/file_test.cpp",
-       "APathPastTheLimitIsFlaggedAndKeepsItsEnd"},
+       "APathPastTheLimitIsFlaggedAndKeepsItsEnd", "APathAtTheLimitIsWholeHoweverItIsDivided"},
       {"A program's arguments", WIRE_ARGUMENT_BYTES, "kernel/sensor/exec_test.cpp",
-       "ArgumentsPastTheLimitAreFlaggedWithTheirLength"},
+       "ArgumentsPastTheLimitAreFlaggedWithTheirLength",
+       "ArgumentsAndEnvironmentAreWholeAtTheirLimits"},
       {"A program's environment", WIRE_ENVIRONMENT_BYTES, "kernel/sensor/exec_test.cpp",
-       "AnEnvironmentPastTheLimitIsFlaggedWithItsLength"},
+       "AnEnvironmentPastTheLimitIsFlaggedWithItsLength",
+       "ArgumentsAndEnvironmentAreWholeAtTheirLimits"},
       {"io_uring requests that await a result", UringRequests::kCapacity,
        "unit/sources/record_test.cpp", "AFullTableLetsTheOldestGo"},
       {"The automaton of a policy's paths", Automaton::kMaxCells * sizeof(Automaton().cells[0]),
@@ -61,10 +64,6 @@ std::vector<TestedElsewhere> tested_elsewhere() {
        "RulesBeyondTheLimitShareASeriesAndEarlierOnesKeepTheirs"},
       {"Sandboxes asked for their processes at once", gvisor::kMaxListingsAtOnce,
        "unit/gvisor/source_test.cpp", "FewSandboxesAreListedAtOnceAndOrdersDoNotWaitForThem"},
-      {"runsc's list of processes", gvisor::kMaxListingBytes, "unit/gvisor/source_test.cpp",
-       "ItsOutputAndItsMemoryAreLimited"},
-      {"What runsc prints for a response or an attach", gvisor::kMaxRemarkBytes,
-       "unit/gvisor/source_test.cpp", "ItsOutputAndItsMemoryAreLimited"},
       {"runsc's memory", gvisor::kMaxProgramDataBytes, "unit/gvisor/source_test.cpp",
        "ItsOutputAndItsMemoryAreLimited"},
       {"VMs that are served", defaults.guests.max_guests, "unit/guest_source/channels_test.cpp",
@@ -115,9 +114,9 @@ constexpr std::array kUntried = {
 TEST(Table, OtherTestsExistAndHaveTheStatedValues) {
   for (const TestedElsewhere& row : tested_elsewhere()) {
     EXPECT_EQ(stated_limit(row.name).value, row.value) << row.name;
-    EXPECT_NE(text_of(source_directory() / "tests" / row.file).find(row.test + std::string(") {")),
-              std::string::npos)
-        << row.file << " lacks " << row.test;
+    const std::string source = text_of(source_directory() / "tests" / row.file);
+    for (const std::string test : {row.test, row.test_within})
+      EXPECT_NE(source.find(test + ") {"), std::string::npos) << row.file << " lacks " << test;
   }
 }
 
