@@ -10,6 +10,7 @@
 #include "containers/transport/grpc_socket.h"
 #include "enforce/network/dns_proxy.h"
 #include "enforce/network/socket_hooks.h"
+#include "enforce/sandbox/staged_directory.h"
 #include "policy/loader.h"
 #include "tests/kernel/daemon/harness/test_daemon.h"
 #include "tests/kernel/sensor/harness/tree.h"
@@ -84,6 +85,36 @@ std::string follows_move(const std::string& site, size_t places) {
   return unless(is_told_apart || run.has_seen("box-b", "openat fd.name=/no/moved"), "stays");
 }
 
+// A cgroup namespace hides the levels above it from all but a BPF program. This one is never
+// attached.
+size_t own_cgroup_level() {
+  for (int level = 0;; ++level) {
+    const std::array<bpf_insn, 3> id_at_level = {
+        {{.code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_1, .imm = level + 1},
+         {.code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_get_current_ancestor_cgroup_id},
+         {.code = BPF_JMP | BPF_EXIT}}};
+    const UniqueFd program(must(bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, nullptr, "GPL",
+                                              id_at_level.data(), id_at_level.size(), nullptr)));
+    bpf_test_run_opts outcome{};
+    outcome.sz = sizeof(outcome);
+    must(bpf_prog_test_run_opts(program.get(), &outcome));
+    if (outcome.retval == 0) return level;
+  }
+}
+
+std::string sees_tree_at(size_t level) {
+  TreeRun run;
+  run.source = start_source({.max_sessions = 64, .watches_trees = true});
+  const std::string deep = "a" + times(level - own_cgroup_level() - 2, "/a");
+  for (const std::string& top : {deep, "b"s})
+    needed(run.source->watch_tree(needed(Cgroup::open(run.cgroup(top))), run, run));
+  in_child_born_in(run.cgroup(deep + "/box-a"), [] { mark("/no/a"); });
+  in_child_born_in(run.cgroup("b/box-b"), [] { mark("/no/b"); });
+  run.read_until([&] { return run.has_seen("box-b", "openat fd.name=/no/b"); });
+  run.read_until_all_end();
+  return unless(run.has_seen("box-a", "openat fd.name=/no/a"), "not seen");
+}
+
 const std::vector<LimitCase> kSensor = {
     {"`evt.buffer`", "cut",
      [](size_t n) {
@@ -142,6 +173,7 @@ const std::vector<LimitCase> kSensor = {
        });
        return refusal_of(last);
      }},
+    {"A tree's top below the root cgroup", "not seen", sees_tree_at},
     {"Cgroups below a tree's top", "its ancestor's",
      [](size_t n) { return tells_apart("a" + times(n - 2, "/a")); }},
     {"The path below a tree's top, without its last name", "its ancestor's",
@@ -174,6 +206,47 @@ const std::vector<LimitCase> kSensor = {
      }},
 };
 const LimitTests kSensorTests("Sensor", kSensor, Needs::kRoot);
+
+// A directory in which all may be written, and its tmpfs, which is mounted nowhere.
+struct StagedScratch {
+  explicit StagedScratch(size_t file_bytes) {
+    std::filesystem::resize_file(work.write("staged", ""), file_bytes);
+    directory.accept_new_names();
+    needed(directory.fill(script));
+  }
+
+  static std::string tmpfs() {
+    for (const auto& descriptor : std::filesystem::directory_iterator("/proc/self/fd")) {
+      if (access((descriptor.path() / "staged").c_str(), F_OK) == 0) return descriptor.path();
+    }
+    throw std::runtime_error("no tmpfs is open");
+  }
+
+  TempDirectory work;
+  Policy policy;
+  Evaluator evaluator{policy};
+  PathSet none;
+  MountScript script;
+  StagedDirectory directory{work.path(), {evaluator, none, none, none, none, none, none}};
+};
+
+const std::vector<LimitCase> kLandlock = {
+    {"A file that is copied into that tmpfs", "mounted",
+     [](size_t n) {
+       const StagedScratch staged(n);
+       return unless(staged.directory.has_copy_of(staged.work / "staged"), "mounted");
+     }},
+    {"A directory's path within that tmpfs", "cannot save",
+     [](size_t n) {
+       const StagedScratch staged(0);
+       const std::string path = padded(times(10, "/" + filler(99)), n, 'x');
+       std::filesystem::create_directories(StagedScratch::tmpfs() + path);
+       const Result<> saved = staged.directory.save();
+       EXPECT_EQ(std::filesystem::exists(staged.work / path.substr(1)), saved.has_value());
+       return refusal_of(saved);
+     }},
+};
+const LimitTests kLandlockTests("Landlock", kLandlock, Needs::kRoot);
 
 // A policy's DNS proxy on loopback, with a resolver that never answers.
 class SilentProxy {

@@ -1,15 +1,22 @@
 // The limits on what goes out: to a terminal, a log, an API's client or a SIEM.
 
 #include <fcntl.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+
+#include <future>
 
 #include "api/stream/stream_slots.h"
 #include "api/stream/trail_stream.h"
 #include "outputs/delivery/courier.h"
 #include "outputs/delivery/storms.h"
+#include "outputs/sinks/http/http_client.h"
+#include "outputs/sinks/streams/syslog_message.h"
 #include "pipeline/finding_printer.h"
 #include "pipeline/node/engine/alerts_output.h"
 #include "pipeline/node/engine/node_reporter.h"
+#include "sys/unix_sockets.h"
 #include "tests/support/checks.h"
 #include "tests/unit/limits/harness/limit_cases.h"
 #include "tests/unit/sessions/scene.h"
@@ -170,6 +177,68 @@ Probe batch_bytes(SinkType type) {
   return [type](size_t n) { return fits_one_batch(type, 50, n / 50); };
 }
 
+struct ServedClient {
+  UniqueFd connection;
+  std::string bytes;
+};
+
+// Sends the answer to the next client, and reads until it hangs up or has sent `most` bytes.
+std::future<ServedClient> serve_next(const UniqueFd& listener, std::string answer, size_t most) {
+  return std::async(std::launch::async, [&listener, answer = std::move(answer), most] {
+    UniqueFd client(accept(listener.get(), nullptr, nullptr));
+    send(client.get(), answer.data(), answer.size(), MSG_NOSIGNAL);
+    std::string heard(most, '\0');
+    heard.resize(std::max<ssize_t>(recv(client.get(), heard.data(), most, MSG_WAITALL), 0));
+    return ServedClient{std::move(client), std::move(heard)};
+  });
+}
+
+std::string reads_answer(size_t bytes) {
+  const UniqueFd listener(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  sockaddr_in loopback{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  auto* const name = reinterpret_cast<sockaddr*>(&loopback);
+  socklen_t size = sizeof(loopback);
+  if (bind(listener.get(), name, size) != 0 || listen(listener.get(), 1) != 0 ||
+      getsockname(listener.get(), name, &size) != 0) {
+    throw std::runtime_error("cannot listen");
+  }
+  const auto served = serve_next(
+      listener,
+      fmt::format("HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{}", bytes, filler(bytes)), 4096);
+  const outputs::SinkSettings settings{.timeout = std::chrono::minutes(1)};
+  const auto address =
+      needed(outputs::Address::parse(fmt::format("http://127.0.0.1:{}", ntohs(loopback.sin_port))));
+  outputs::HttpClient client(settings, address,
+                             needed(outputs::RequestHeaders::create(settings, address, "", {})));
+  return unless(needed(client.post("/", "", {})).body.size() == bytes, "not read");
+}
+
+// Whether the first of that many bytes of messages is sent again once the receiver has hung up.
+std::string repeats_syslog(size_t bytes) {
+  constexpr size_t kMessageBytes = 4096;
+  const TempDirectory work;
+  const UniqueFd listener = needed(listen_privately(work / "log", SOCK_STREAM, "url"));
+  fcntl(listener.get(), F_SETFL, 0);
+  const outputs::SinkSettings settings{.type = SinkType::kSyslog,
+                                       .timeout = std::chrono::minutes(1),
+                                       .url = "unix:" + work / "log" + "?framing=newline"};
+  const size_t header_bytes =
+      outputs::syslog_message({.body = "x"}, needed(outputs::parse_facility(settings.facility)))
+          .size() -
+      1;
+  std::vector<outputs::Document> batch(bytes / kMessageBytes,
+                                       {.body = filler(kMessageBytes - header_bytes)});
+  batch.front().body.replace(0, 5, "first") += filler(bytes % kMessageBytes);
+  auto sink = needed(outputs::make_sink(settings));
+  auto served = serve_next(listener, "", bytes + batch.size());  // with their line ends
+  EXPECT_EQ(sink->send(batch, {}).problem, "");
+  served.get().connection.reset();
+  served = serve_next(listener, "", 2 * bytes);
+  EXPECT_EQ(sink->send({}, {}).problem, "");
+  sink.reset();
+  return unless(served.get().bytes.find("first") != std::string::npos, "not repeated");
+}
+
 const std::vector<LimitCase> kOutputs = {
     {"A record", "cut", whole_message(Format::kText)},
     {"A value in OCSF or ECS", "cut", whole_message(Format::kEcs)},
@@ -211,6 +280,8 @@ const std::vector<LimitCase> kOutputs = {
     {"Records in such a batch", "another batch", batch_records(SinkType::kElasticsearch)},
     {"An `otlp` batch", "another batch", batch_bytes(SinkType::kOtlp)},
     {"Records in an `otlp` batch", "another batch", batch_records(SinkType::kOtlp)},
+    {"An HTTP receiver's answer", "not read", reads_answer},
+    {"What `syslog` sends again after a break", "not repeated", repeats_syslog},
 };
 const LimitTests kOutputsTests("Outputs", kOutputs);
 

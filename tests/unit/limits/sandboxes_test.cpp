@@ -1,13 +1,18 @@
 // The limits on what gVisor's Sentry and a microVM's guest send.
 
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "sources/guest/connection.h"
 #include "sources/guest/fitted_event.h"
 #include "sources/guest/intake.h"
+#include "sources/gvisor/gvisor_source.h"
 #include "sources/gvisor/serve/inbox.h"
 #include "sources/gvisor/serve/orders.h"
 #include "sources/gvisor/translate/tasks.h"
+#include "sys/unix_sockets.h"
 #include "tests/unit/guest_source/source_fixture.h"
 #include "tests/unit/gvisor/packets.h"
 #include "tests/unit/limits/event_counter.h"
@@ -66,7 +71,39 @@ gvisor::Runsc runsc_that_prints(size_t bytes, const TempDirectory& work) {
   return {program, {}};
 }
 
+// This process passes for `runsc create` by holding the sandbox's lock.
+std::string admits_sandboxes(size_t count) {
+  rlimit descriptors{};
+  getrlimit(RLIMIT_NOFILE, &descriptors);
+  descriptors.rlim_cur = descriptors.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &descriptors);
+  const TempDirectory work;
+  std::string lock = work.write("lock", "");
+  const UniqueFd held(open(lock.c_str(), O_RDONLY | O_CLOEXEC));
+  const sockaddr_un address = needed(unix_address(work / "socket"));
+  RecordingHost host;
+  const auto source =
+      needed(start_gvisor_source({.socket = work / "socket", .runsc = "/bin/true", .roots = {}}));
+  std::vector<UniqueFd> sandboxes;
+  repeat(count, [&](uint32_t nth) {
+    const std::string next = work / fmt::format("{0}_sandbox:{0}.lock", nth);
+    std::filesystem::rename(std::exchange(lock, next), next);
+    const int fd = sandboxes.emplace_back(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0)).get();
+    if (connect(fd, reinterpret_cast<const sockaddr*>(&address), sizeof(address)) != 0 ||
+        write(fd, gvisor::kHandshake.data(), gvisor::kHandshake.size()) < 0) {
+      throw std::runtime_error("cannot connect");
+    }
+    std::array<pollfd, 2> ready = {
+        {{.fd = fd, .events = POLLIN}, {.fd = source->wake_fd(), .events = POLLIN}}};
+    while (ready[0].revents == 0)
+      poll(ready.data(), ready.size(), static_cast<int>(source->drain(host).count()));
+  });
+  return host.complaints.empty() ? "" : host.complaints.front();
+}
+
 const std::vector<LimitCase> kGvisor = {
+    {"Connected sandboxes", "no room for another sandbox", admits_sandboxes, kUsualMebibytes,
+     Runs::kOnlyWhenLong},
     {"A Sentry's message", "skipped",
      [](size_t n) {
        gvisor::Commons commons;

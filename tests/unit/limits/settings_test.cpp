@@ -1,15 +1,22 @@
 // The limits of policies, of the configuration, and of what containers' runtimes say.
 
 #include <fcntl.h>
+#include <grpcpp/generic/async_generic_service.h>
+#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/server_builder.h>
 #include <openssl/pem.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <bit>
+#include <deque>
 
 #include "api/hook/oci_state.h"
 #include "api/rpc/tls_files.h"
 #include "containers/json_view.h"
 #include "containers/record_cache.h"
+#include "containers/runtimes/client.h"
+#include "containers/transport/message_view.h"
 #include "enforce/sandbox/paths.h"
 #include "enforce/sandbox/staged_directory.h"
 #include "outputs/sinks/sink.h"
@@ -229,6 +236,50 @@ std::string hook_refusal(const std::string& state) {
   return hook.status == 0 ? "" : hook.err;
 }
 
+// Has so many namespaces, and nothing in them.
+class EmptyContainerd final : public grpc::CallbackGenericService {
+ public:
+  explicit EmptyContainerd(size_t namespaces) {
+    repeat(namespaces, [&](uint32_t nth) {
+      list_ += containers::text_field(1, containers::text_field(1, std::to_string(nth)));
+    });
+  }
+
+  grpc::ServerGenericBidiReactor* CreateReactor(grpc::GenericCallbackServerContext* call) override {
+    searches += call->method().ends_with("/ListStream") ? 1 : 0;
+    return &answers_.emplace_back(call->method().ends_with("Namespaces/List") ? list_ : "");
+  }
+
+  std::atomic<size_t> searches = 0;
+
+ private:
+  struct Answer final : grpc::ServerGenericBidiReactor {
+    explicit Answer(const grpc::Slice& bytes) : message(&bytes, 1) {
+      StartWriteAndFinish(&message, {}, grpc::Status::OK);
+    }
+    void OnDone() override {}
+
+    grpc::ByteBuffer message;
+  };
+
+  std::string list_;
+  std::deque<Answer> answers_;  // the client makes one call at a time
+};
+
+std::string searches_namespaces(size_t count) {
+  const TempDirectory work;
+  EmptyContainerd containerd(count);
+  const auto server =
+      grpc::ServerBuilder()
+          .AddListeningPort("unix:" + work / "socket", grpc::InsecureServerCredentials())
+          .RegisterCallbackGenericService(&containerd)
+          .BuildAndStart();
+  containers::RecordCache announced;
+  containers::make_containerd_client(work / "socket", std::chrono::minutes(1))
+      ->follow(announced, {});
+  return unless(containerd.searches == count, "not searched");
+}
+
 const std::vector<LimitCase> kContainers = {
     {"A runtime's answer, or a bundle", "refused",
      [](size_t n) { return answer_refusal(padded("{}", n)); }},
@@ -269,6 +320,7 @@ const std::vector<LimitCase> kContainers = {
        repeat(n >> 16U, [&](uint32_t nth) { cache.put(std::to_string(nth), record); });
        return unless(cache.find("0").has_value(), "forgotten");
      }},
+    {"containerd's namespaces", "not searched", searches_namespaces},
     {"A container's state", "over 2 MiB",
      [](size_t n) { return hook_refusal(padded(kStateStart, n - 1) + "}"); }},
     {"The values in that state", "more than 1000000 values",

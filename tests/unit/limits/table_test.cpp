@@ -101,14 +101,7 @@ std::vector<TestedElsewhere> tested_elsewhere() {
 // Rows that no test tries on both sides.
 constexpr std::array kUntried = {
     "The ring",  // it follows the machine; kernel/sensor/ overflows a small one
-    "A tree's top below the root cgroup",     // a cgroup namespace hides the test's own level
-    "A file that is copied into that tmpfs",  // it takes a confined session of an ordinary user
-    "A directory's path within that tmpfs",   // likewise
-    "containerd's namespaces",                // it takes a real containerd
-    "Connected sandboxes",                    // each takes a process that passes for runsc
     "Records of one kind held while the disk is full",  // kernel/trail/ only goes far beyond it
-    "An HTTP receiver's answer",                        // it takes a receiver
-    "What `syslog` sends again after a break",          // likewise
 };
 
 TEST(Table, OtherTestsExistAndHaveTheStatedValues) {
