@@ -5,10 +5,14 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
+#include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "containers/transport/grpc_socket.h"
+#include "enforce/bpf/node_enforcer.h"
 #include "enforce/network/dns_proxy.h"
+#include "enforce/network/open_sockets.h"
 #include "enforce/network/socket_hooks.h"
 #include "enforce/sandbox/staged_directory.h"
 #include "policy/loader.h"
@@ -301,6 +305,26 @@ class SilentProxy {
   std::unique_ptr<DnsProxy> proxy_;
 };
 
+// Whether a socket is found in each of so many descriptors, which processes of one cgroup share.
+std::string finds_sockets(size_t descriptors) {
+  constexpr size_t kOfEach = 1000;
+  const TestCgroup cgroup;
+  std::deque<Child> holders;
+  for (size_t made = 0; made < descriptors; made += kOfEach) {
+    const Child& holder = holders.emplace_back([&] {
+      enter_cgroup(cgroup.path());
+      must(dup2(serve({"127.0.0.1", 0}, SOCK_DGRAM), 0));
+      must(close_range(1, UINT_MAX, 0));
+      repeat(std::min(kOfEach, descriptors - made) - 1, [](uint32_t) { must(dup(0)); });
+      raise(SIGSTOP);
+    });
+    waitpid(holder.pid(), nullptr, WUNTRACED);
+  }
+  size_t found = 0;
+  for_each_open_socket(cgroup, [&](int, const Socket&) { ++found; });
+  return unless(found == descriptors, "not found");
+}
+
 const std::vector<LimitCase> kNetwork = {
     {"Lookups in progress", "SERVFAIL", [](size_t n) { return SilentProxy().ask(n); }},
     {"TCP connections to the DNS proxy", "closed",
@@ -322,8 +346,30 @@ const std::vector<LimitCase> kNetwork = {
          ++open;
        return unless(open == n, "closed");
      }},
+    {"Descriptors of a running session that are searched for its own sockets", "not found",
+     finds_sockets},
 };
 const LimitTests kNetworkTests("Network", kNetwork, Needs::kRoot);
+
+const std::vector<LimitCase> kBindings = {
+    {"The path of a confined cgroup", "over 128 levels deep",
+     [](size_t n) {
+       must(unshare(CLONE_NEWNS));
+       must(mount("", "/", "", MS_REC | MS_PRIVATE, nullptr));
+       const TempDirectory work;
+       const TestCgroup top;
+       const std::string path = top.path() + times(n - count_of(top.path(), "/"), "/a");
+       std::filesystem::create_directories(path);
+       const Policy policy{.deny = {{{PolicyKey::kFilesDeny}, "/no"}}};
+       const Result<> confined =
+           needed(NodeEnforcer::open(work / "pins", NodeEnforcer::Choice::kTerminate))
+               ->confine(needed(Cgroup::open(path)), std::vector<Confinement>{{.policy = policy}},
+                         NodeEnforcer::From::kNow);
+       needed(NodeEnforcer::remove(work / "pins"));
+       return refusal_of(confined);
+     }},
+};
+const LimitTests kBindingsTests("Bindings", kBindings, Needs::kRoot);
 
 constexpr size_t kDaemonMebibytes = 2048;  // each thread's stack counts
 

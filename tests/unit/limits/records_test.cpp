@@ -36,6 +36,18 @@ std::string writing_refusal(const SampleTrail& trail, const SessionHeader& heade
   return closed ? unless(trail.verdict().events == 2, "not verified") : closed.error().message;
 }
 
+TrailVerdict verdict_on(size_t count, EventType type) {
+  const SampleTrail trail;
+  const auto writer = trail.writer();
+  SampleSession session(*writer, 1, "a");
+  repeat(count, [&](uint32_t nth) {
+    session.add({.type = type, .texts = {{{.text = std::to_string(nth), .is_present = true}}}});
+  });
+  session.end();
+  needed(writer->close());
+  return trail.verdict();
+}
+
 const std::vector<LimitCase> kTrails = {
     {"A block's records, uncompressed", "over the limit",
      [](size_t n) { return writing_refusal(SampleTrail(), {.id = "a", .name = filler(n)}); }},
@@ -80,6 +92,16 @@ const std::vector<LimitCase> kTrails = {
        SessionListing listing;
        add_sessions({.directory = trail.directory}, listing);
        return unless(!listing.rows.at(0).is_command_cut, "cut");
+     }},
+    {"Gaps that `verify` lists", "counted",
+     [](size_t n) {
+       const Absences absences = verdict_on(n, EventType::kGap).absences;
+       EXPECT_EQ(absences.gap_count, n);
+       return unless(absences.gaps.size() == n, "counted");
+     }},
+    {"Blind spots that it lists", "more",
+     [](size_t n) {
+       return unless(!verdict_on(n, EventType::kBlindSpot).has_unlisted_blind_spots, "more");
      }},
 };
 const LimitTests kTrailsTests("Trails", kTrails);
@@ -126,6 +148,18 @@ const std::vector<LimitCase> kReports = {
        repeat(n,
               [&](uint32_t) { Scene(nullptr, &builder).play({.type = EventType::kSessionEnd}); });
        return unless(builder.finish().sessions.items.size() == n, "unlisted");
+     }},
+    {"Those sessions' commands", "cut",
+     [](size_t n) {
+       const SessionHeader header{.id = "s1", .command = {filler(size_t{1} << 16U)}};
+       ReportBuilder builder;
+       repeat(n >> 16U, [&](uint32_t) {
+         Scene scene(nullptr, &builder);
+         scene.play({.type = EventType::kSessionUpdate, .header = &header});
+         scene.play({.type = EventType::kSessionEnd});
+       });
+       return unless(builder.finish().sessions.items.back().header.command == header.command,
+                     "cut");
      }},
     {"Steps in a report", "unlisted",
      [](size_t n) {

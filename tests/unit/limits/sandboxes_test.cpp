@@ -174,6 +174,12 @@ const std::vector<LimitCase> kGvisor = {
      [](size_t n) { return unless(runsc_that_prints(n, {}).processes().has_value(), "failed"); }},
     {"What runsc prints for a response or an attach", "failed",
      [](size_t n) { return unless(runsc_that_prints(n, {}).attach("").has_value(), "failed"); }},
+    {"Processes in that list", "left out",
+     [](size_t n) {
+       return unless(
+           gvisor::parse_processes(numbered(n, "{{\"status\": {{\"pid\": {1}}}}}\n")).size() == n,
+           "left out");
+     }},
 };
 const LimitTests kGvisorTests("Gvisor", kGvisor);
 
@@ -222,6 +228,13 @@ std::string guest_cut(const Event& event) {
 const std::vector<LimitCase> kGuests = {
     {"A frame before a guest's `Hello`", "oversized",
      [](size_t n) { return reads_frame(HostEnd().connection.frames(), n); }},
+    {"A payload after it", "larger than the limit",
+     [](size_t n) {
+       constexpr int kUnknownType = 200;
+       std::string frame;
+       guest::append_frame(frame, {kUnknownType, filler(n)});
+       return OneGuest().send([&](GuestWire& wire) { wire.send_bytes(frame); });
+     }},
     {"A payload, once the guest has been sent a policy", "oversized",
      [](size_t n) {
        guest::FrameReader reader;

@@ -74,6 +74,23 @@ const std::vector<LimitCase> kSensor = {
      [](size_t n) { return first_question(n, IPPROTO_UDP); }},
     {"DNS connections over TCP", "forgotten",
      [](size_t n) { return first_question(n, IPPROTO_TCP); }},
+    {"Segments of one that arrive out of order", "dropped",
+     [](size_t n) {
+       const std::string question = dns_packet(1, 0);
+       const std::string stream = "\0"s + static_cast<char>(question.size()) + question;
+       DnsExchanges exchanges;
+       EventCounter seen;
+       const auto pass = [&](uint32_t from, size_t bytes) {
+         exchanges.add({.pid = 1,
+                        .data = std::string_view(stream).substr(from, bytes),
+                        .fd = {.socket = {.protocol = IPPROTO_TCP}}},
+                       {.sequence = from}, seen);
+       };
+       pass(0, 1);
+       repeat(n, [&](uint32_t nth) { pass(2 + nth, nth + 1 == n ? stream.size() : 1); });
+       pass(1, 1);
+       return unless(seen.events == 1, "dropped");
+     }},
     {"An executable that is hashed", "no hash",
      [](size_t n) {
        ExecutableHashes hashes(ExecutableHashes::Patience::kUnlimited);
@@ -264,6 +281,16 @@ const std::vector<LimitCase> kReplay = {
      [](size_t n) {
        return replay_refusal(R"({"evt.type": "execve", "proc.argv": )" + times(n, "[") + R"("a")" +
                              times(n, "]") + "}");
+     }},
+    {"A container's mounts in that line", "left out",
+     [](size_t n) {
+       const std::string mounts =
+           numbered(n - 1, "/{0}:/{0}::true:rprivate,") + "/a:/last::true:rprivate";
+       FlatEventReader reader;
+       const Observation& seen = *needed(
+           reader.read(std::array<FlatField, 2>{{{"evt.type", std::string_view("session_start")},
+                                                 {"container.mounts", std::string_view(mounts)}}}));
+       return unless(seen.session->header().container.mounts.size() == n, "left out");
      }},
     {"Open sessions in JSON events", "more than 65536 sessions",
      [](size_t n) {

@@ -17,6 +17,7 @@
 #include "containers/record_cache.h"
 #include "containers/runtimes/client.h"
 #include "containers/transport/message_view.h"
+#include "enforce/sandbox/git_ignore.h"
 #include "enforce/sandbox/paths.h"
 #include "enforce/sandbox/staged_directory.h"
 #include "outputs/sinks/sink.h"
@@ -147,6 +148,13 @@ const std::vector<LimitCase> kPolicies = {
        make_files(top.path(), n);
        return unless(StagedDirectory::is_possible(top.path(), geteuid()), "not staged");
      }},
+    {"A `.gitignore` that is read for the warning about masked files", "not read",
+     [](size_t n) {
+       const TempDirectory top;
+       top.write(".git/HEAD", "");
+       top.write(".gitignore", padded("a\n", n, '#'));
+       return unless(!is_seen_by_git(top.write("a", "")), "not read");
+     }},
 };
 const LimitTests kPoliciesTests("Policies", kPolicies);
 
@@ -219,6 +227,12 @@ const std::vector<LimitCase> kConfiguration = {
     {"The file of a token or password", "larger than the limit",
      [](size_t n) {
        return refusal_of(outputs::Secret{TempDirectory().write("token", filler(n))}.read());
+     }},
+    {"A Kafka `topic`", "at most 249",
+     [](size_t n) {
+       return refusal_of(outputs::make_sink({.type = outputs::SinkType::kKafka,
+                                             .brokers = {"siem.invalid:9092"},
+                                             .topic = filler(n)}));
      }},
 };
 const LimitTests kConfigurationTests("Configuration", kConfiguration);
