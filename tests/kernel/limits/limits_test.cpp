@@ -16,11 +16,15 @@
 #include "enforce/network/socket_hooks.h"
 #include "enforce/sandbox/staged_directory.h"
 #include "policy/loader.h"
+#include "sys/files.h"
 #include "tests/kernel/daemon/harness/test_daemon.h"
 #include "tests/kernel/sensor/harness/tree.h"
 #include "tests/support/checks.h"
 #include "tests/support/locations.h"
 #include "tests/unit/limits/harness/limit_cases.h"
+#include "trail/keys.h"
+#include "trail/text_forms.h"
+#include "trail/trail_writer.h"
 
 namespace saker::testing {
 namespace {
@@ -370,6 +374,38 @@ const std::vector<LimitCase> kBindings = {
      }},
 };
 const LimitTests kBindingsTests("Bindings", kBindings, Needs::kRoot);
+
+// Whether that many bytes of findings, each of a new rule, reach the trail once it has room again.
+std::string outlasts_full_disk(size_t bytes) {
+  constexpr size_t kFindingBytes = 4096;
+  const TempDirectory work;
+  must(unshare(CLONE_NEWNS));
+  must(mount("", "/", "", MS_REC | MS_PRIVATE, nullptr));
+  must(mount("tmpfs", work.path().c_str(), "tmpfs", 0, "size=2m"));
+  needed(generate_key_files(work / "key"));
+  const auto writer =
+      needed(TrailWriter::create({.directory = work / "trail", .key_file = work / "key"}));
+  writer->on_event({.type = EventType::kSessionStart, .number = 1});
+  needed(writer->flush());
+  const UniqueFd file(must(open(work.write("filler", "").c_str(), O_WRONLY)));
+  while (write_all(file.get(), filler(4096), "filler")) continue;
+  while (writer->take_findings().empty()) {
+    writer->on_finding({}, {.message = random_bytes(256)});
+    needed(writer->flush());
+  }
+  repeat(bytes / kFindingBytes, [&](uint32_t nth) {
+    writer->on_finding({}, {.rule = std::to_string(nth), .message = filler(kFindingBytes)});
+  });
+  must(ftruncate(file.get(), 0));
+  const TrailTotals totals = needed(writer->close());
+  umount2(work.path().c_str(), MNT_DETACH);
+  return unless(!totals.ran_out_of_room, "counted");
+}
+
+const std::vector<LimitCase> kTrails = {
+    {"Records of one kind held while the disk is full", "counted", outlasts_full_disk},
+};
+const LimitTests kTrailsTests("Trails", kTrails, Needs::kRoot);
 
 constexpr size_t kDaemonMebibytes = 2048;  // each thread's stack counts
 

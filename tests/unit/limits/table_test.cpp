@@ -104,7 +104,6 @@ constexpr std::array kUntried = {
     "Users and groups looked up in a container, together",      // it takes a sandbox with a root
     "Questions to runsc about a sandbox's processes, at once",  // the count depends on the clock
     "The ring",  // it follows the machine; kernel/sensor/ overflows a small one
-    "Records of one kind held while the disk is full",  // kernel/trail/ only goes far beyond it
 };
 
 TEST(Table, OtherTestsExistAndHaveTheStatedValues) {
