@@ -18,7 +18,7 @@ double log_choose(size_t n, size_t k) {
 
 }  // namespace
 
-Significance compare_tallies(Tally a, Tally b) {
+Significance compare_tallies(Proportion a, Proportion b) {
   const size_t with = a.with + b.with;
   const double log_splits = log_choose(a.all + b.all, with);
   const auto chance = [&](size_t in_a) {

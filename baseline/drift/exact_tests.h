@@ -8,7 +8,7 @@
 // three as for one of a thousand, and with ties.
 namespace saker::baseline {
 
-struct Tally {
+struct Proportion {
   size_t with = 0;
   size_t all = 0;
 };
@@ -19,7 +19,7 @@ struct Significance {
 };
 
 // Fisher's, for how often something happens.
-Significance compare_tallies(Tally a, Tally b);
+Significance compare_tallies(Proportion a, Proportion b);
 
 // Kolmogorov and Smirnov's, for a quantity. It gives only the p. Neither group is empty.
 double compare_samples(std::span<const double> a, std::span<const double> b);

@@ -128,8 +128,8 @@ class CefWriter {
     labelled("cs2", "tags", tags);
     labelled("cn1", "eventNumber", facts_.event_number);
     own("SakerEventType", event_.type);
-    if (event_.outcome != Outcome::kUnknown) {
-      own("outcome", event_.outcome == Outcome::kSuccess ? "success" : "failure");
+    if (event_.outcome != CallOutcome::kUnknown) {
+      own("outcome", event_.outcome == CallOutcome::kSuccess ? "success" : "failure");
     }
     own("reason", event_.error);
   }

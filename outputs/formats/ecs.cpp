@@ -112,7 +112,7 @@ class EcsWriter {
     const bool is_detection = finding != nullptr && finding->kind != FindingKind::kHealth;
     // After a failed exec the process is still the caller, which did not start.
     const bool is_failed_exec =
-        event_.activity == Activity::kExec && event_.outcome == Outcome::kFailure;
+        event_.activity == Activity::kExec && event_.outcome == CallOutcome::kFailure;
     const Categorization sort =
         categorization_of(is_failed_exec ? Activity::kCall : event_.activity);
     json_.list("category", [&] {

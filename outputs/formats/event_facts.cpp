@@ -60,9 +60,9 @@ class EventGatherer {
     if (event_.type == EventType::kSessionEnd) facts_.exit_code = event_.args[0];
     if (!event_.has_result) return;
     if (event_.result >= 0) {
-      facts_.outcome = Outcome::kSuccess;
+      facts_.outcome = CallOutcome::kSuccess;
     } else if (event_.result != -EINPROGRESS) {  // how most connections start
-      facts_.outcome = Outcome::kFailure;
+      facts_.outcome = CallOutcome::kFailure;
       facts_.error = event_.result > -4096 ? errno_name(-event_.result) : "";
       if (facts_.error.empty()) facts_.error = decimal(arena_, event_.result);
     }

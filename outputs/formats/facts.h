@@ -77,14 +77,14 @@ struct ContainerFacts {
   Text tag;
 };
 
-enum class Outcome : uint8_t { kUnknown, kSuccess, kFailure };
+enum class CallOutcome : uint8_t { kUnknown, kSuccess, kFailure };
 
 // Of the event, or of a finding's cause.
 struct EventFacts {
   const Observation* seen = nullptr;
   Activity activity = Activity::kNone;  // one that has the process, file or endpoint that it needs
   Text type;
-  Outcome outcome = Outcome::kUnknown;
+  CallOutcome outcome = CallOutcome::kUnknown;
   Text error;  // "EACCES"
   Number step;
   Number exit_code;

@@ -39,7 +39,7 @@ struct Type {
 };
 
 Choice opening(const EventFacts& event) {
-  if (event.outcome != Outcome::kFailure) return {1, "Open"};
+  if (event.outcome != CallOutcome::kFailure) return {1, "Open"};
   return event.error == "ECONNREFUSED" ? Choice{5, "Refuse"} : Choice{4, "Fail"};
 }
 
@@ -204,8 +204,8 @@ class OcsfWriter {
 
   void event() {
     const Activity activity = event_.activity;
-    if (event_.outcome == Outcome::kSuccess) choice("status_id", "status", {1, "Success"});
-    if (event_.outcome == Outcome::kFailure) choice("status_id", "status", {2, "Failure"});
+    if (event_.outcome == CallOutcome::kSuccess) choice("status_id", "status", {1, "Success"});
+    if (event_.outcome == CallOutcome::kFailure) choice("status_id", "status", {2, "Failure"});
     json_.whole_text("status_code", event_.error);
     if (needs_process(activity)) return process_activity();
     objects_.actor(event_.process);
@@ -224,7 +224,7 @@ class OcsfWriter {
   void process_activity() {
     const bool is_exec = event_.activity == Activity::kExec;
     const bool is_launch = is_exec || event_.activity == Activity::kFork;
-    const bool has_failed = is_exec && event_.outcome == Outcome::kFailure;
+    const bool has_failed = is_exec && event_.outcome == CallOutcome::kFailure;
     if (is_launch) {
       choice("launch_type_id", "launch_type", is_exec ? Choice{3, "Exec"} : Choice{2, "Fork"});
     }

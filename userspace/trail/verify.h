@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "event/blind_spot.h"
 #include "sys/progress_bar.h"
 #include "sys/result.h"
 #include "trail/absences.h"
@@ -20,12 +21,6 @@ struct Alteration {
 };
 
 std::string problem_of(const Alteration& alteration);
-
-struct BlindSpot {
-  std::string what;
-  std::string why;
-  auto operator<=>(const BlindSpot&) const = default;
-};
 
 inline constexpr size_t kMaxListedBlindSpots = 100;
 

@@ -114,13 +114,12 @@ std::string sees_tree_at(size_t level) {
   TreeRun run;
   run.source = start_source({.max_sessions = 64, .watches_trees = true});
   const std::string deep = "a" + times(level - own_cgroup_level() - 2, "/a");
-  for (const std::string& top : {deep, "b"s})
-    needed(run.source->watch_tree(needed(Cgroup::open(run.cgroup(top))), run, run));
+  const Result<> watched = run.source->watch_tree(needed(Cgroup::open(run.cgroup(deep))), run, run);
+  if (!watched) return refusal_of(watched);
   in_child_born_in(run.cgroup(deep + "/box-a"), [] { mark("/no/a"); });
-  in_child_born_in(run.cgroup("b/box-b"), [] { mark("/no/b"); });
-  run.read_until([&] { return run.has_seen("box-b", "openat fd.name=/no/b"); });
+  run.read_until([&] { return run.has_seen("box-a", "openat fd.name=/no/a"); });
   run.read_until_all_end();
-  return unless(run.has_seen("box-a", "openat fd.name=/no/a"), "not seen");
+  return {};
 }
 
 const std::vector<LimitCase> kSensor = {
@@ -181,7 +180,7 @@ const std::vector<LimitCase> kSensor = {
        });
        return refusal_of(last);
      }},
-    {"A tree's top below the root cgroup", "not seen", sees_tree_at},
+    {"A tree's top below the root cgroup", "more than 32 levels", sees_tree_at},
     {"Cgroups below a tree's top", "its ancestor's",
      [](size_t n) { return tells_apart("a" + times(n - 2, "/a")); }},
     {"The path below a tree's top, without its last name", "its ancestor's",

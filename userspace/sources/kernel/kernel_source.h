@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "event/blind_spot.h"
 #include "event/event.h"
 #include "event/session_header.h"
 #include "sys/result.h"
@@ -27,11 +28,6 @@ struct KernelSourceOptions {
   uint32_t max_sessions = 1;
   bool watches_trees = false;  // sessions come from `watch_tree`, and not from `open_session`
   std::function<void(bpf_object*)> before_load;  // lets a test make the verifier refuse a program
-};
-
-struct BlindSpot {
-  std::string what;
-  std::string why;
 };
 
 // Loads the probes and turns their records into events. It pins nothing: when the process ends,

@@ -61,6 +61,17 @@ std::string without_final_slash(std::string path) {
   return path;
 }
 
+// Below the top of its mount, which in a cgroup namespace may itself be below the root.
+int levels_above(const std::string& directory) {
+  int levels = 0;
+  for (std::string above = directory + "/..";
+       levels <= MAX_TREE_LEVEL && access((above + "/cgroup.controllers").c_str(), F_OK) == 0;
+       above += "/..") {
+    ++levels;
+  }
+  return levels;
+}
+
 }  // namespace
 
 TreeWatch::TreeWatch(Probes& probes, EventStream& stream, SessionLedger& ledger)
@@ -72,6 +83,10 @@ Result<> TreeWatch::add_tree(const Cgroup& cgroup, SiteDirectory& sites) {
     if (!is_within(directory, tree.directory) && !is_within(tree.directory, directory)) continue;
     return fail("the cgroups {} and {} overlap; watch only the outer one", tree.directory,
                 directory);
+  }
+  if (levels_above(directory) > MAX_TREE_LEVEL) {
+    return fail("the cgroup {} is more than {} levels below the root; watch one above it",
+                directory, int{MAX_TREE_LEVEL});
   }
   directory_ = &sites;
   // The probes learn which process is ours before there is a tree that it could be in.
