@@ -22,7 +22,7 @@ target_link_libraries(fuzz_test PRIVATE saker_event saker_detect saker_trail sak
                       saker_outputs ${parsers} saker_fuzz_targets ${libfuzzer})
 add_custom_target(fuzz_tests DEPENDS fuzz_test)
 
-foreach(name baseline conditions dns guest gvisor policy ring rules small trail)
+foreach(name baseline conditions dns guest gvisor policy receivers ring rules small trail)
   add_test(NAME fuzz.${name} COMMAND fuzz_test ${name})
   set_tests_properties(fuzz.${name} PROPERTIES LABELS fuzz TIMEOUT 3600)
 endforeach()

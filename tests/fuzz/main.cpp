@@ -28,12 +28,17 @@ struct TargetRow {
   size_t brief_runs;
 };
 
-const std::map<Text, TargetRow> kTargets = {
-    {"baseline", {baseline_target, 300}}, {"conditions", {conditions_target, 1000}},
-    {"dns", {dns_target, 1000}},          {"guest", {guest_target, 500}},
-    {"gvisor", {gvisor_target, 500}},     {"policy", {policy_target, 300}},
-    {"ring", {ring_target, 500}},         {"rules", {rules_target, 300}},
-    {"small", {small_target, 2000}},      {"trail", {trail_target, 300}}};
+const std::map<Text, TargetRow> kTargets = {{"baseline", {baseline_target, 300}},
+                                            {"conditions", {conditions_target, 1000}},
+                                            {"dns", {dns_target, 1000}},
+                                            {"guest", {guest_target, 500}},
+                                            {"gvisor", {gvisor_target, 500}},
+                                            {"policy", {policy_target, 300}},
+                                            {"receivers", {receivers_target, 1000}},
+                                            {"ring", {ring_target, 500}},
+                                            {"rules", {rules_target, 300}},
+                                            {"small", {small_target, 2000}},
+                                            {"trail", {trail_target, 300}}};
 
 struct Campaign {
   Target parsers;

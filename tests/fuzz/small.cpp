@@ -4,6 +4,7 @@
 #include "containers/cgroup_place.h"
 #include "containers/oci/bundle.h"
 #include "containers/oci/spec.h"
+#include "containers/runsc.h"
 #include "containers/runtimes/answers.h"
 #include "enforce/sandbox/git_ignore.h"
 #include "event/constant_names.h"
@@ -20,11 +21,13 @@
 #include "redact/redactor.h"
 #include "redact/scanner.h"
 #include "sessions/marks.h"
+#include "sources/gvisor/runsc/state.h"
 #include "sources/kernel/process_files.h"
 #include "sys/byte_size.h"
 #include "sys/cgroup.h"
 #include "sys/escape.h"
 #include "sys/files.h"
+#include "sys/mount_table.h"
 #include "sys/sha256.h"
 #include "tests/fuzz/harness/checks.h"
 #include "tests/fuzz/harness/consumers.h"
@@ -175,6 +178,26 @@ Texts bundle_seeds() {
   return seeds;
 }
 
+// runsc's state file, which is read again for two seconds unless it is JSON.
+void run_runsc_state(Text input) {
+  are_sentry_arguments(input);
+  if (!JsonView::parse(input)) return;
+  write_scratch("runsc/a_sandbox:a.state", input);
+  const auto state = gvisor::read_container({scratch("runsc"), "a"}, "a");
+  require(state.has_value(), "a state file was not read");
+  check_views(SessionTracker().observe(
+      {.type = EventType::kSessionStart, .header = &state->opening.header}));
+}
+
+Texts runsc_state_seeds() {
+  std::string spec = kSampleSpec;
+  spec.replace(spec.find('%'), 1, R"({"io.kubernetes.cri.container-name": "web"})");
+  return {R"({"status": "running", "goferPid": 7, "sandbox": {"pid": 8}, "bundleDir": "/b",
+              "createdAt": "2026-01-02T03:04:05Z", "spec": )" +
+              spec + "}",
+          "runsc-sandbox\0--root=/run\0boot\0a\0"s};
+}
+
 void run_docker(Text input) {
   const JsonView answer = JsonView::parse(input);
   if (!answer) return;
@@ -223,6 +246,7 @@ void run_cgroup_name(Text input) {
   }
   is_cgroup_of(names[0], names[1]);
   cgroup_directories(names[0], names[1]);
+  without_octal_escapes(names[0]);
 }
 
 Texts cgroup_name_seeds() {
@@ -328,34 +352,32 @@ Texts guest_settings_seeds() {
 
 Target small_target() {
   const Texts containers = {"userspace/containers", "userspace/api/hook"};
-  return {{"config",
-           run_config,
-           config_seeds,
-           {"userspace/pipeline/node/config", "tests/unit/config"},
-           true},
-          {"words",
-           run_words,
-           word_seeds,
-           {"userspace/sys/byte_size.cpp", "userspace/event/time_text.cpp"}},
-          {"escapes", run_escapes, escape_seeds},
-          {"cursor", run_progress, progress_seeds, {}, false, 0},
-          {"bundle", run_bundle, bundle_seeds, containers, true},
-          {"docker", run_docker, docker_seeds, containers},
-          {"cri", run_grpc_answer, grpc_answer_seeds, containers, false, 0},
-          {"cgroup", run_cgroup_name, cgroup_name_seeds, containers, true},
-          {"files", run_small_file, small_file_seeds, {"userspace/enforce/sandbox/git_ignore.cpp"}},
-          {"secrets",
-           run_secrets,
-           secret_seeds,
-           {"userspace/redact", "userspace/sessions/interpreters.cpp"},
-           true},
-          {"redaction", run_redaction_settings, redaction_settings_seeds, {"userspace/redact"}},
-          {"mark", run_mark, mark_seeds, {"userspace/sessions/hook_claims.cpp"}},
-          {"guest-settings",
-           run_guest_settings,
-           guest_settings_seeds,
-           {"userspace/guest/agent"},
-           true}};
+  return {
+      {"config",
+       run_config,
+       config_seeds,
+       {"userspace/pipeline/node/config", "tests/unit/config"},
+       true},
+      {"words",
+       run_words,
+       word_seeds,
+       {"userspace/sys/byte_size.cpp", "userspace/event/time_text.cpp"}},
+      {"escapes", run_escapes, escape_seeds},
+      {"cursor", run_progress, progress_seeds, {}, false, 0},
+      {"bundle", run_bundle, bundle_seeds, containers, true},
+      {"docker", run_docker, docker_seeds, containers},
+      {"cri", run_grpc_answer, grpc_answer_seeds, containers, false, 0},
+      {"cgroup", run_cgroup_name, cgroup_name_seeds, containers, true},
+      {"files", run_small_file, small_file_seeds, {"userspace/enforce/sandbox/git_ignore.cpp"}},
+      {"secrets",
+       run_secrets,
+       secret_seeds,
+       {"userspace/redact", "userspace/sessions/interpreters.cpp"},
+       true},
+      {"redaction", run_redaction_settings, redaction_settings_seeds, {"userspace/redact"}},
+      {"mark", run_mark, mark_seeds, {"userspace/sessions/hook_claims.cpp"}},
+      {"guest-settings", run_guest_settings, guest_settings_seeds, {"userspace/guest/agent"}, true},
+      {"runsc-state", run_runsc_state, runsc_state_seeds, containers}};
 }
 
 }  // namespace saker::fuzz

@@ -42,14 +42,14 @@ struct Response {
 class HttpClient {
  public:
   HttpClient(const SinkSettings& settings, Address address, RequestHeaders headers);
-  ~HttpClient();
+  virtual ~HttpClient();
 
   const Address& address() const { return address_; }
   std::chrono::milliseconds timeout() const { return timeout_; }
 
-  // An error, with its remedy, if no answer came.
-  Result<Response> post(const std::string& path, std::string_view body,
-                        const std::stop_token& stop);
+  // An error, with its remedy, if no answer came. The fuzzer overrides it.
+  virtual Result<Response> post(const std::string& path, std::string_view body,
+                                const std::stop_token& stop);
   void disconnect();
 
   std::string quote(std::string_view words) const { return headers_.quote(words); }

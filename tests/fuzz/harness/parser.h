@@ -33,6 +33,7 @@ Target gvisor_target();
 Target guest_target();
 Target trail_target();
 Target baseline_target();
+Target receivers_target();
 Target small_target();
 
 // Each has memory of its own and of exactly its size, so that a read past its end shows.
