@@ -48,6 +48,13 @@ const ON_THE_AGENT = {
     assert.equal(await report.count("events"), 0);
   },
 
+  async "a search has up to sixteen terms"(report) {
+    await report.search("package ".repeat(15) + "nowhere");
+    assert.equal(await report.count("files"), 0);
+    await report.search("package ".repeat(16) + "nowhere");
+    assert.notEqual(await report.count("files"), 0);
+  },
+
   async "filters by kind, failure and noise combine"(report) {
     await report.press("Failed");
     await report.press("Network");

@@ -30,7 +30,9 @@ add_subdirectory(policy/harness)
 saker_tests(terminate kernel HOST_ONLY saker_bpf_backend_harness saker_policy_harness
             saker_limit_cases)
 saker_tests(limits kernel HOST_ONLY saker_limit_cases saker_sensor_harness saker_daemon_harness
-            saker_containers saker_enforce saker_trail)
+            saker_containers saker_enforce saker_trail saker_gvisor_recorder)
+target_sources(kernel_limits_test PRIVATE veth/frames.cpp)
+add_dependencies(kernel_limits_test saker-guest)
 saker_tests(policy kernel HOST_ONLY saker_policy_harness saker_enforce)
 
 add_subdirectory(policy_network/harness)

@@ -32,7 +32,8 @@ saker_tests(generate unit saker_trail saker_sessions saker_policy nlohmann_json:
 saker_tests(delivery unit saker_outputs)
 target_sources(unit_delivery_test PRIVATE trail/sample_trail.cpp)
 add_subdirectory(limits/harness)
-saker_tests(limits unit saker_limit_cases saker_api saker_report saker_simulated_guest)
+saker_tests(limits unit saker_limit_cases saker_api saker_report saker_simulated_guest
+            saker_guest_agent)
 target_sources(unit_limits_test PRIVATE trail/sample_trail.cpp guest_source/source_fixture.cpp)
 
 # This stays last: it caps the memory and CPU time of each program above.

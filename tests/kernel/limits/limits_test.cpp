@@ -15,10 +15,12 @@
 #include "enforce/network/open_sockets.h"
 #include "enforce/network/socket_hooks.h"
 #include "enforce/sandbox/staged_directory.h"
+#include "enforce/veth/veth_filters.h"
 #include "policy/loader.h"
 #include "sys/files.h"
 #include "tests/kernel/daemon/harness/test_daemon.h"
 #include "tests/kernel/sensor/harness/tree.h"
+#include "tests/kernel/veth/frames.h"
 #include "tests/support/checks.h"
 #include "tests/support/locations.h"
 #include "tests/unit/limits/harness/limit_cases.h"
@@ -283,6 +285,26 @@ class SilentProxy {
     return unless((answer[3] & 0xF) == 3, "SERVFAIL");
   }
 
+  // The question is for an unlisted name, and an EDNS option pads it.
+  std::string ask_at_length(size_t bytes) {
+    const auto two_bytes = [](size_t value) {
+      return std::string{static_cast<char>(value >> 8U), static_cast<char>(value)};
+    };
+    const std::string brief = std::string(kQuestion).replace(13, 1, "b");
+    const size_t padding = bytes - brief.size() - 15;
+    const std::string lengthy = "\0\2\1\0\0\1\0\0\0\0\0\1"s + brief.substr(12) +
+                                "\0\0\x29\x10\0\0\0\0\0"s + two_bytes(padding + 4) + two_bytes(12) +
+                                two_bytes(padding) + std::string(padding, 0);
+    const UniqueFd client(connect_to({"127.0.0.1", proxy_->ports().udp4}, SOCK_DGRAM));
+    for (const std::string& question : {lengthy, brief}) {
+      must(write(client.get(), question.data(), question.size()));
+      serve_one();
+    }
+    std::array<char, 512> answer{};
+    must(read(client.get(), answer.data(), answer.size()));
+    return unless(answer[1] == lengthy[1], "no answer");
+  }
+
   std::string connect(size_t connections) {
     std::vector<UniqueFd> clients;
     repeat(connections, [&](uint32_t) {
@@ -332,6 +354,20 @@ const std::vector<LimitCase> kNetwork = {
     {"Lookups in progress", "SERVFAIL", [](size_t n) { return SilentProxy().ask(n); }},
     {"TCP connections to the DNS proxy", "closed",
      [](size_t n) { return SilentProxy().connect(n); }},
+    {"A question to it over UDP", "no answer",
+     [](size_t n) { return SilentProxy().ask_at_length(n); }},
+    {"Flows on a sandbox's veth", "forgotten",
+     [](size_t n) {
+       stay_on_one_cpu();
+       const Policy policy = needed(load_policy({.allow_net = {"192.0.2.9:443"}}));
+       const VethFilters filters = needed(load_veth_filters(policy, filter_mark("test"), {}));
+       const auto call = [](uint32_t nth) {
+         return Frame{"192.0.2.1", static_cast<uint16_t>(nth + 1), "198.51.100.2", 80};
+       };
+       repeat(n, [&](uint32_t nth) { verdict_of(filters[0].get(), call(nth).bytes()); });
+       return unless(verdict_of(filters[1].get(), call(0).answer(kAck).bytes()) == "passed",
+                     "forgotten");
+     }},
     {"Open addresses, for each port or aligned block of ports", "closed",
      [](size_t n) {
        stay_on_one_cpu();

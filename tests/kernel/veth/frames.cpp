@@ -1,5 +1,10 @@
 #include "tests/kernel/veth/frames.h"
 
+#include <bpf/bpf.h>
+
+#include <map>
+#include <stdexcept>
+
 #include "event/ip_address.h"
 
 namespace saker::testing {
@@ -60,6 +65,16 @@ std::string Frame::bytes() const {
 
 Frame Frame::answer(uint8_t answer_flags) const {
   return {to, to_port, from, from_port, protocol, answer_flags};
+}
+
+std::string verdict_of(int filter_fd, const std::string& bytes) {
+  bpf_test_run_opts run{.sz = sizeof(run),
+                        .data_in = bytes.data(),
+                        .data_size_in = static_cast<uint32_t>(bytes.size())};
+  if (bpf_prog_test_run_opts(filter_fd, &run) != 0)
+    throw std::runtime_error("cannot run the filter");
+  const std::map<int, std::string> names = {{-1, "passed"}, {2, "dropped"}, {7, "reset"}};
+  return names.at(static_cast<int>(run.retval));
 }
 
 }  // namespace saker::testing

@@ -30,4 +30,7 @@ struct Frame {
   Frame answer(uint8_t answer_flags) const;  // between the same ends, the other way
 };
 
+// What the kernel says when it runs the filter on a frame: passed, dropped or reset.
+std::string verdict_of(int filter_fd, const std::string& bytes);
+
 }  // namespace saker::testing

@@ -2,8 +2,6 @@
 
 #include "tests/kernel/veth/frames.h"
 
-#include <bpf/bpf.h>
-
 #include <random>
 
 #include "enforce/veth/veth_filters.h"
@@ -26,16 +24,11 @@ class Frames : public NetworkTest {
     filters_ = std::move(*loaded);
   }
 
-  std::string sent(const Frame& frame) const { return verdict(filters_[1], frame.bytes()); }
-  std::string received(const Frame& frame) const { return verdict(filters_[0], frame.bytes()); }
-
-  static std::string verdict(const UniqueFd& filter, const std::string& bytes) {
-    bpf_test_run_opts run{.sz = sizeof(run),
-                          .data_in = bytes.data(),
-                          .data_size_in = static_cast<uint32_t>(bytes.size())};
-    EXPECT_EQ(bpf_prog_test_run_opts(filter.get(), &run), 0);
-    const std::map<int, std::string> names = {{-1, "passed"}, {2, "dropped"}, {7, "reset"}};
-    return names.at(static_cast<int>(run.retval));
+  std::string sent(const Frame& frame) const {
+    return verdict_of(filters_[1].get(), frame.bytes());
+  }
+  std::string received(const Frame& frame) const {
+    return verdict_of(filters_[0].get(), frame.bytes());
   }
 
   Policy policy_;
@@ -102,7 +95,7 @@ TEST_F(Frames, ThatHideTheirPortsOrRouteAreDropped) {
   EXPECT_EQ(changed(v4, &Frame::has_vlan_tag, true), "dropped");
   EXPECT_EQ(changed(v4, &Frame::protocol, uint8_t{IPPROTO_SCTP}), "dropped");
   EXPECT_EQ(changed(v6, &Frame::to, "::ffff:192.0.2.1"), "dropped");
-  EXPECT_EQ(verdict(filters_[1], v4.bytes().substr(0, 14 + 20 + 3)), "dropped");
+  EXPECT_EQ(verdict_of(filters_[1].get(), v4.bytes().substr(0, 14 + 20 + 3)), "dropped");
 
   load(R"(listen: [])");
   EXPECT_EQ(changed(v4, &Frame::has_vlan_tag, true), "passed");

@@ -10,6 +10,7 @@
 #include "tests/support/checks.h"
 #include "tests/support/command.h"
 #include "tests/support/locations.h"
+#include "tests/support/run_kind.h"
 #include "tests/support/temp_directory.h"
 
 namespace saker::guest {
@@ -196,6 +197,7 @@ TEST(GuestSettings, AFaultIsNamedWithItsRemedy) {
 }
 
 TEST(GuestProgram, TheInstalledFileIsStaticAndSmall) {
+  if (testing::kIsSanitized) return;  // no sanitizer links statically
   const testing::TempDirectory prefix;
   const testing::CommandResult installed =
       testing::run_command({"cmake", "--install", testing::build_directory() / "userspace/guest",

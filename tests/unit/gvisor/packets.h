@@ -45,9 +45,10 @@ struct Sender {
   std::string name;
   std::string cwd;
   uint32_t dropped = 0;
+  uint32_t uid = 7;
 
   Sender named(const std::string& new_name, const std::string& directory = "/work") const {
-    return {container, pid, tid, new_name, directory, dropped};
+    return {container, pid, tid, new_name, directory, dropped, uid};
   }
 
   std::string operator()(Type type, std::initializer_list<Wire> fields) const {
@@ -57,7 +58,7 @@ struct Sender {
                                         {4, pid},
                                         {5, pid},
                                         {6, container},
-                                        {7, joined({{1, 7}, {2, 7}})},
+                                        {7, joined({{1, uid}, {2, uid}})},
                                         {8, cwd},
                                         {9, name}});
     return std::string(reinterpret_cast<const char*>(header), sizeof(header)) +

@@ -4,77 +4,14 @@
 
 #include "sources/gvisor/runsc/program.h"
 #include "sources/gvisor/serve/inquiry.h"
-#include "sys/unix_sockets.h"
 #include "tests/support/checks.h"
 #include "tests/support/running_program.h"
-#include "tests/support/temp_directory.h"
-#include "tests/unit/gvisor/harness/recorder.h"
-#include "tests/unit/gvisor/packets.h"
+#include "tests/unit/gvisor/played_runsc.h"
 
 namespace saker::testing {
 namespace {
 
-// It notes its arguments, waits while the file `hang` names one of them, and fails when `fail`
-// does.
-constexpr const char* kRunsc = R"sh(#!/bin/sh
-cd "${0%/*}" || exit
-echo "$@" >> calls
-for word; do
-  while [ -e hang ] && [ "$word" = "$(cat hang)" ]; do sleep 0.05; done
-  if [ -e fail ] && [ "$word" = "$(cat fail)" ]; then echo broken >&2; exit 1; fi
-done
-)sh";
-
-// The test plays both runsc's part in a connection, and the Sentry's.
-class GvisorSource : public ::testing::Test {
- protected:
-  GvisorSource() { std::filesystem::permissions(runsc, std::filesystem::perms{0700}); }
-
-  UniqueFd dial() const {
-    UniqueFd connection(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
-    const sockaddr_un address = unix_address(work / "socket").value();
-    EXPECT_EQ(
-        connect(connection.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), 0);
-    return connection;
-  }
-
-  static void send(const UniqueFd& connection, std::string_view packet) {
-    EXPECT_EQ(::send(connection.get(), packet.data(), packet.size(), MSG_NOSIGNAL), packet.size());
-  }
-
-  static std::string reply(const UniqueFd& connection) {
-    std::string packet(100, '\0');
-    packet.resize(std::max<ssize_t>(recv(connection.get(), packet.data(), packet.size(), 0), 0));
-    return packet;
-  }
-
-  void list(const std::string& id, const std::string& sandbox) const {
-    work.write(fmt::format("root/{}_sandbox:{}.state", id, sandbox),
-               R"({"status": "running", "bundleDir": "/bundle", "createdAt": "today"})");
-  }
-
-  UniqueFd create(const std::string& id) const {
-    const std::string lock = work.write(fmt::format("root/{0}_sandbox:{0}.lock", id), "");
-    const UniqueFd held(open(lock.c_str(), O_RDONLY | O_CLOEXEC));
-    UniqueFd connection = dial();
-    send(connection, gvisor::kHandshake);
-    EXPECT_EQ(reply(connection), gvisor::kHandshake);
-    list(id, id);
-    return connection;
-  }
-
-  UniqueFd start(const std::string& id) {
-    UniqueFd connection = create(id);
-    send(connection, Sender{id}.start());
-    EXPECT_TRUE(record.awaits({"[" + id + "] execve"}));
-    return connection;
-  }
-
-  TempDirectory work;
-  std::string runsc = work.write("runsc", kRunsc);
-  ServedSource served{{.socket = work / "socket", .runsc = runsc, .roots = {}}};
-  Recorder& record = served.record;
-};
+class GvisorSource : public ::testing::Test, protected PlayedRunsc {};
 
 TEST_F(GvisorSource, ASandboxSpeaksOnlyForItsOwnContainers) {
   const UniqueFd victim = start("victim");
@@ -202,6 +139,18 @@ TEST_F(GvisorSource, FewSandboxesAreListedAtOnceAndOrdersDoNotWaitForThem) {
   std::filesystem::remove(work / "hang");
   EXPECT_TRUE(eventually([&] { return record.count("fd.name=/asked") == boxes.size(); }));
   EXPECT_EQ(calls("procfs"), boxes.size());
+}
+
+TEST_F(GvisorSource, QuestionsAboutProcessesAreRationed) {
+  constexpr uint32_t kStrangers = 150;
+  const auto began = std::chrono::steady_clock::now();
+  const UniqueFd box = start("box");
+  for (uint32_t pid = 2; pid < 2 + kStrangers; ++pid) send(box, Sender{"box", pid}.open("/asked"));
+  EXPECT_TRUE(eventually([&] { return record.count("fd.name=/asked") == kStrangers; }));
+  const size_t earned = (std::chrono::steady_clock::now() - began) / std::chrono::milliseconds(200);
+  const size_t questions = count_of(text_of(work / "calls"), "procfs");
+  EXPECT_GE(questions, 50);
+  EXPECT_LE(questions, 51 + earned);
 }
 
 TEST(GvisorProgram, ItsOutputAndItsMemoryAreLimited) {

@@ -16,6 +16,7 @@
 #include "pipeline/finding_printer.h"
 #include "pipeline/node/engine/alerts_output.h"
 #include "pipeline/node/engine/node_reporter.h"
+#include "pipeline/run/reporter.h"
 #include "sys/unix_sockets.h"
 #include "tests/support/checks.h"
 #include "tests/unit/limits/harness/limit_cases.h"
@@ -83,6 +84,27 @@ const std::vector<LimitCase> kAlerts = {
        });
        reporter.finish();
        return unless(count_of(text_of(work / "log"), "message") == n, "counted");
+     }},
+    {"What the reader of `run`'s standard error has not taken", "left out",
+     [](size_t n) {
+       constexpr size_t kLineBytes = size_t{1} << 16U;
+       const size_t lines = (n + kLineBytes - 1) / kLineBytes;
+       std::array<int, 2> ends{};
+       pipe(ends.data());
+       fcntl(ends[1], F_SETPIPE_SZ, 4096);
+       dup2(ends[1], STDERR_FILENO);
+       Reporter reporter({}, {});
+       repeat(lines, [&](uint32_t) { reporter.insist(filler(kLineBytes - strlen("saker: \n"))); });
+       fcntl(ends[0], F_SETFL, O_NONBLOCK);
+       auto flushed = std::async([&] { reporter.flush(std::chrono::minutes(1)); });
+       size_t taken = 0;
+       for (bool is_over = false; !is_over;) {
+         is_over = flushed.wait_for(std::chrono::milliseconds(1)) == std::future_status::ready;
+         std::array<char, 4096> bytes{};
+         for (ssize_t size = 0; (size = read(ends[0], bytes.data(), bytes.size())) > 0;)
+           taken += size;
+       }
+       return unless(taken == lines * kLineBytes, "left out");
      }},
     {"Alerts that a pipe's reader has not taken", "has missed",
      [](size_t n) {

@@ -7,6 +7,7 @@
 #include "baseline/generate/need_log.h"
 #include "report/builder.h"
 #include "report/diff/environment.h"
+#include "report/digest/room.h"
 #include "report/html/row_writer.h"
 #include "report/listing/session_listing.h"
 #include "tests/unit/baseline_model/workload.h"
@@ -182,6 +183,16 @@ const std::vector<LimitCase> kReports = {
                                  .message = path});
            });
        return unless(report.findings.items.at(0).cases.items.size() == n, "unlisted");
+     }},
+    {"Further commands credited with a file, connection or program that two have touched", "last",
+     [](size_t n) {
+       digest::Room room;
+       digest::Share share(room);
+       Sightings seen;
+       Scene scene;
+       const Observation& call = scene.look_at(kAgentPid);
+       repeat(n + 2, [&](uint32_t step) { share.note(seen, call, {.step = step}, Risk::kHigh); });
+       return unless(seen.origins.size() == n + 2, "last");
      }},
     {"A command, claim or message in a report", "cut",
      [](size_t n) {

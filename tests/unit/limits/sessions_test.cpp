@@ -247,6 +247,12 @@ std::string claim_cut(const Claim& claim) {
   return unless(!mark_path(claim).ends_with("cut"), "cut");
 }
 
+// Whether `follower` is in the step that a mark by `marker` opens.
+std::string follows_mark(Scene& scene, uint32_t marker, uint32_t follower) {
+  const uint32_t step = scene.call({.type = EventType::kMark, .pid = marker}).process->step;
+  return unless(scene.look_at(follower).process->step == step, "stays");
+}
+
 const std::vector<LimitCase> kMarks = {
     {"The values in a hook's JSON", "no text",
      [](size_t n) {
@@ -255,6 +261,19 @@ const std::vector<LimitCase> kMarks = {
                              .value()
                              .text == "ls",
                      "no text");
+     }},
+    {"Ancestors of the marking process that follow it to the new step", "stays",
+     [](size_t n) {
+       Scene scene;
+       descend(scene, n + 1);
+       return follows_mark(scene, kAgentPid + n + 1, kAgentPid + 1);
+     }},
+    {"Living agents and their wrappers that follow it", "stays",
+     [](size_t n) {
+       Scene scene;
+       scene.exec(kAgentPid, "/bin/env", {"env", "agent"});
+       repeat(n - 1, [&](uint32_t nth) { scene.fork(kAgentPid, kAgentPid + 1 + nth); });
+       return follows_mark(scene, kAgentPid, kAgentPid + n - 1);
      }},
     {"A claim", "cut", [](size_t n) { return claim_cut({.text = filler(n)}); }},
     {"A claim's tool", "cut", [](size_t n) { return claim_cut({.tool = filler(n)}); }},

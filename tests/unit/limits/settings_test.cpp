@@ -1,5 +1,7 @@
 // The limits of policies, of the configuration, and of what containers' runtimes say.
 
+#include "guest/agent/settings.h"
+
 #include <fcntl.h>
 #include <grpcpp/generic/async_generic_service.h>
 #include <grpcpp/security/server_credentials.h>
@@ -14,6 +16,7 @@
 #include "api/hook/oci_state.h"
 #include "api/rpc/tls_files.h"
 #include "containers/json_view.h"
+#include "containers/oci/state_watcher.h"
 #include "containers/record_cache.h"
 #include "containers/runtimes/client.h"
 #include "containers/transport/message_view.h"
@@ -199,6 +202,12 @@ const std::vector<LimitCase> kConfiguration = {
      setting("baselines: {{max_profiles: {}}}")},
     {"The largest `baselines.max_workloads`", "1 to 4096",
      setting("baselines: {{max_workloads: {}}}")},
+    {"The largest `--buffer` or `--ring` of `saker-guest`", "1GiB",
+     [](size_t n) {
+       guest::Settings settings;
+       return refusal_of(
+           read_settings(std::vector{fmt::format("--buffer={}", std::bit_ceil(n))}, "", settings));
+     }},
     {"The largest `ring_size`", "1GiB",
      [](size_t n) {
        return config_refusal(fmt::format("ring_size: {}MiB", std::bit_ceil(n) >> 20U));
@@ -314,6 +323,20 @@ const std::vector<LimitCase> kContainers = {
        record.info.mounts.resize(n);
        trim(record);
        return unless(record.info.mounts.size() == n, "left out");
+     }},
+    {"State directories of runc and crun that hold no state yet", "not watched",
+     [](size_t n) {
+       const TempDirectory work = directory_in_memory();
+       repeat(n, [&](uint32_t nth) {
+         std::filesystem::create_directories(work / fmt::format("root/{}", nth));
+       });
+       containers::StateWatcher watcher({work / "root"});
+       const std::string id(64, 'a');
+       work.write("bundle/config.json",
+                  fmt::format(R"({{"process": {{}}, "linux": {{"cgroupsPath": "/{}"}}}})", id));
+       work.write("root/" + id + "/state.json",
+                  fmt::format(R"({{"config": {{"labels": ["bundle={}"]}}}})", work / "bundle"));
+       return unless(watcher.find_at({{"/top"}, "/top/" + id}, {}).has_value(), "not watched");
      }},
     {"The arguments in a container's header", "left out",
      [](size_t n) {

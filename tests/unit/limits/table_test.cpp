@@ -17,6 +17,7 @@
 #include "sources/guest/protocol/codec.h"
 #include "sources/gvisor/runsc/program.h"
 #include "sources/gvisor/serve/inquiry.h"
+#include "sources/kernel/probes.h"
 #include "sources/kernel/uring_requests.h"
 #include "sys/files.h"
 #include "tests/support/checks.h"
@@ -56,6 +57,12 @@ std::vector<TestedElsewhere> tested_elsewhere() {
        "unit/sources/record_test.cpp", "AFullTableLetsTheOldestGo"},
       {"The automaton of a policy's paths", Automaton::kMaxCells * sizeof(Automaton().cells[0]),
        "unit/enforce/automaton_test.cpp", "TakesPathsUpToItsLastCell"},
+      {"Places in patterns that all its states stand for", Automaton::kMaxNodesInStates,
+       "unit/enforce/automaton_test.cpp", "TakesStarsUpToItsBoundOnWork"},
+      {"The ring", default_ring_bytes(1), "unit/limits/table_test.cpp", "FollowsTheCpus"},
+      {"Questions to runsc about a sandbox's processes, at once", 50, "unit/gvisor/source_test.cpp",
+       "QuestionsAboutProcessesAreRationed"},
+      {"Terms of a search", 16, "browser/page.test.js", R"(sixteen terms"(report)"},
       {"Bindings above one process", MAX_HOLDS, "kernel/terminate/node_test.cpp",
        "AProcessUnderTooManyBindingsIsRefusedEverything"},
       {"Open sessions", defaults.max_sessions, "kernel/daemon/load_test.cpp",
@@ -98,14 +105,6 @@ std::vector<TestedElsewhere> tested_elsewhere() {
   };
 }
 
-// Rows that no test tries on both sides.
-constexpr std::array kUntried = {
-    "Flows on a sandbox's veth",  // it takes a fenced veth with thousands of peers
-    "Users and groups looked up in a container, together",      // it takes a sandbox with a root
-    "Questions to runsc about a sandbox's processes, at once",  // the count depends on the clock
-    "The ring",  // it follows the machine; kernel/sensor/ overflows a small one
-};
-
 TEST(Table, OtherTestsExistAndHaveTheStatedValues) {
   for (const TestedElsewhere& row : tested_elsewhere()) {
     EXPECT_EQ(stated_limit(row.name).value, row.value) << row.name;
@@ -118,9 +117,9 @@ TEST(Table, OtherTestsExistAndHaveTheStatedValues) {
 TEST(Table, EachRowHasOneCase) {
   std::vector<std::string> names = LimitTests::names();
   for (const TestedElsewhere& row : tested_elsewhere()) names.push_back(row.name);
-  names.insert(names.end(), kUntried.begin(), kUntried.end());
   const std::string kernel_cases =
       text_of(source_directory() / "tests/kernel/limits/limits_test.cpp") +
+      text_of(source_directory() / "tests/kernel/limits/accounts_test.cpp") +
       text_of(source_directory() / "tests/kernel/terminate/node_test.cpp");
   std::set<std::string> seen;
   for (const StatedLimit& row : stated_limits()) {
@@ -137,6 +136,11 @@ TEST(Table, TheCapsStopAProbeThatTakesTooMuch) {
   const Probe take = [](size_t bytes) { return filler(bytes).substr(0, 1); };
   EXPECT_EQ(probe_under_caps(take, size_t{1} << 20U), "x");
   EXPECT_THROW(probe_under_caps(take, size_t{1} << 30U), std::runtime_error);
+}
+
+TEST(RingSize, FollowsTheCpus) {
+  const std::map<size_t, size_t> mebibytes = {{1, 16}, {4, 16}, {5, 32}, {64, 256}, {1024, 256}};
+  for (const auto& [cpus, size] : mebibytes) EXPECT_EQ(default_ring_bytes(cpus), size << 20U);
 }
 
 std::string complaint_of(const std::vector<std::string>& arguments) {

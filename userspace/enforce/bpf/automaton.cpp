@@ -11,8 +11,6 @@ namespace {
 using Labels = PatternTree::Labels;
 using Position = PatternTree::Position;
 
-constexpr size_t kMaxNodesInStates = size_t{1} << 21;
-
 // An allow list's labels are rights, and an exclusion's are rights shifted by this.
 constexpr int kWithheldShift = 8;
 

@@ -17,6 +17,7 @@ enum class ClauseChoice : uint8_t {
 // a path takes one step for each of its bytes, however many clauses there are.
 struct Automaton {
   static constexpr size_t kMaxCells = size_t{1} << 24;
+  static constexpr size_t kMaxNodesInStates = size_t{1} << 21;  // bounds the work of compiling
 
   // Fails, quickly, if the patterns need too many states.
   static Result<Automaton> compile(const Confinement& confinement, ClauseChoice choice);

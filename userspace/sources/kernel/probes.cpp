@@ -46,13 +46,6 @@ using ProgramSet = std::bitset<kPrograms.size()>;
 
 constexpr const char* kKernelRemedy = "Saker needs Linux 6.1 or later with BPF tracing and BTF";
 
-// Room for every CPU to write flat out for the tens of milliseconds that a freeze can take.
-size_t default_ring_bytes() {
-  constexpr size_t kMebibyte = size_t{1} << 20;
-  const auto cpus = static_cast<size_t>(sysconf(_SC_NPROCESSORS_ONLN));
-  return std::clamp(std::bit_ceil(4 * cpus), size_t{16}, size_t{256}) * kMebibyte;
-}
-
 Result<> check_options(const KernelSourceOptions& options) {
   constexpr size_t kMaxRingBytes = size_t{1} << 30;
   const auto page = static_cast<size_t>(getpagesize());
@@ -106,7 +99,10 @@ Result<> configure(probes& skeleton, const KernelSourceOptions& options) {
   if (stat("/proc/self/ns/pid", &pid_namespace) != 0) {
     return fail_system(errno, "cannot read /proc/self/ns/pid", "mount /proc");
   }
-  const size_t ring_bytes = options.ring_bytes != 0 ? options.ring_bytes : default_ring_bytes();
+  const size_t ring_bytes =
+      options.ring_bytes != 0
+          ? options.ring_bytes
+          : default_ring_bytes(static_cast<size_t>(sysconf(_SC_NPROCESSORS_ONLN)));
   skeleton.rodata->settings = {.ring_bytes = ring_bytes,
                                .pid_namespace = static_cast<uint32_t>(pid_namespace.st_ino),
                                .has_rdonly_cast = kernel_version() >= std::pair(6, 2),
@@ -154,6 +150,12 @@ BlindSpot blind_spot(const bpf_program* program, std::string_view verb, std::str
 bool is_loaded(const bpf_program* program) { return bpf_program__autoload(program); }
 
 }  // namespace
+
+// Room for every CPU to write flat out for the tens of milliseconds that a freeze can take.
+size_t default_ring_bytes(size_t cpus) {
+  constexpr size_t kMebibyte = size_t{1} << 20;
+  return std::clamp(std::bit_ceil(4 * cpus), size_t{16}, size_t{256}) * kMebibyte;
+}
 
 std::pair<int, int> kernel_version() {
   utsname system{};

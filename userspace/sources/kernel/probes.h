@@ -16,6 +16,7 @@ struct probes;  // NOLINT(readability-identifier-naming): bpftool names it
 namespace saker {
 
 std::pair<int, int> kernel_version();  // major and minor
+size_t default_ring_bytes(size_t cpus);
 
 // For memory that the probes use too.
 template <typename T>
