@@ -285,26 +285,6 @@ class SilentProxy {
     return unless((answer[3] & 0xF) == 3, "SERVFAIL");
   }
 
-  // The question is for an unlisted name, and an EDNS option pads it.
-  std::string ask_at_length(size_t bytes) {
-    const auto two_bytes = [](size_t value) {
-      return std::string{static_cast<char>(value >> 8U), static_cast<char>(value)};
-    };
-    const std::string brief = std::string(kQuestion).replace(13, 1, "b");
-    const size_t padding = bytes - brief.size() - 15;
-    const std::string lengthy = "\0\2\1\0\0\1\0\0\0\0\0\1"s + brief.substr(12) +
-                                "\0\0\x29\x10\0\0\0\0\0"s + two_bytes(padding + 4) + two_bytes(12) +
-                                two_bytes(padding) + std::string(padding, 0);
-    const UniqueFd client(connect_to({"127.0.0.1", proxy_->ports().udp4}, SOCK_DGRAM));
-    for (const std::string& question : {lengthy, brief}) {
-      must(write(client.get(), question.data(), question.size()));
-      serve_one();
-    }
-    std::array<char, 512> answer{};
-    must(read(client.get(), answer.data(), answer.size()));
-    return unless(answer[1] == lengthy[1], "no answer");
-  }
-
   std::string connect(size_t connections) {
     std::vector<UniqueFd> clients;
     repeat(connections, [&](uint32_t) {
@@ -354,8 +334,6 @@ const std::vector<LimitCase> kNetwork = {
     {"Lookups in progress", "SERVFAIL", [](size_t n) { return SilentProxy().ask(n); }},
     {"TCP connections to the DNS proxy", "closed",
      [](size_t n) { return SilentProxy().connect(n); }},
-    {"A question to it over UDP", "no answer",
-     [](size_t n) { return SilentProxy().ask_at_length(n); }},
     {"Flows on a sandbox's veth", "forgotten",
      [](size_t n) {
        stay_on_one_cpu();

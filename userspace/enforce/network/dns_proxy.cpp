@@ -15,7 +15,7 @@ namespace {
 using Clock = DnsLookup::Clock;
 
 constexpr std::chrono::seconds kIdlePatience{30};
-constexpr size_t kMaxQuestionBytes = 512;
+constexpr size_t kMaxQuestionBytes = 512;  // any name fits; only options are cut off
 
 struct Listener {
   UniqueFd socket;

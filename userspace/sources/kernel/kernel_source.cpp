@@ -1,9 +1,6 @@
 #include "sources/kernel/kernel_source.h"
 
-#include <bpf/libbpf.h>
-
 #include <algorithm>
-#include <exception>
 #include <map>
 
 #include "sources/kernel/session_ledger.h"
@@ -18,6 +15,7 @@ constexpr size_t kBatchRecords = 4096;
 // Records that are slow to judge must not keep the caller from its other work.
 constexpr auto kBatchTime = 100ms;
 constexpr size_t kRecordsPerClockRead = 64;
+constexpr size_t kMostTakenBytes = size_t{32} << 10;  // before their room is given back
 
 // Most records do not wake the reader, so it looks often while they come.
 constexpr auto kBusyWait = 2ms;
@@ -36,12 +34,6 @@ class RingReader final : public KernelSource {
         stream_(options.max_sessions, patience_of(options)),
         ledger_(*probes_, stream_, options) {
     if (options.watches_trees) trees_ = std::make_unique<TreeWatch>(*probes_, stream_, ledger_);
-  }
-
-  Result<> open_ring() {
-    ring_.reset(ring_buffer__new(probes_->ring_fd(), on_record, this, nullptr));
-    if (!ring_) return fail_system(errno, "cannot map the probes' ring", "try a smaller ring");
-    return {};
   }
 
   const std::vector<BlindSpot>& blind_spots() const override { return probes_->blind_spots(); }
@@ -71,9 +63,9 @@ class RingReader final : public KernelSource {
     return ledger_.set_recorded(options.named_types);
   }
 
-  double ring_fill() const override { return probes_->ring_fill(); }
+  double ring_fill() const override { return probes_->ring().fill(); }
   std::chrono::milliseconds drain(EventSink& sink) override;
-  int wake_fd() const override { return ring_buffer__epoll_fd(ring_.get()); }
+  int wake_fd() const override { return probes_->ring().wake_fd(); }
 
   void inject(Event event, EventSink& sink) override {
     stream_.send_to(sink);
@@ -92,20 +84,16 @@ class RingReader final : public KernelSource {
   void doom(SessionKey session) override { ledger_.doom(session); }
 
  private:
-  static int on_record(void* self, void* data, size_t size) noexcept;
   void read_record(std::string_view bytes);
   bool read_batch();
   void read_up_to_now(EventSink& sink);
 
   std::unique_ptr<Probes> probes_;
-  Handle<ring_buffer, ring_buffer__free> ring_;
   EventStream stream_;
   SessionLedger ledger_;
   std::map<SessionKey, Probes::Scope> scopes_;  // of `open_session`
   std::unique_ptr<TreeWatch> trees_;
-  std::exception_ptr sink_failure_;
   size_t batch_records_ = 0;
-  std::chrono::steady_clock::time_point batch_deadline_;
 };
 
 // Such a session has one place, with the same key.
@@ -163,20 +151,6 @@ void RingReader::suspend(EventSink& sink) {
   scopes_.clear();
 }
 
-int RingReader::on_record(void* self, void* data, size_t size) noexcept {
-  RingReader& reader = *static_cast<RingReader*>(self);
-  try {
-    reader.read_record({static_cast<const char*>(data), size});
-  } catch (...) {
-    reader.sink_failure_ = std::current_exception();
-    return -1;
-  }
-  // libbpf stops after this record when the value is negative.
-  if (++reader.batch_records_ % kRecordsPerClockRead != 0) return 0;
-  const bool has_time = std::chrono::steady_clock::now() < reader.batch_deadline_;
-  return has_time && reader.batch_records_ < kBatchRecords ? 0 : -1;
-}
-
 void RingReader::read_record(std::string_view bytes) {
   RawRecord record;
   const bool is_whole = record.parse(bytes);
@@ -205,13 +179,25 @@ void RingReader::read_record(std::string_view bytes) {
 
 // Returns whether the ring is empty.
 bool RingReader::read_batch() {
-  batch_records_ = 0;
-  batch_deadline_ = std::chrono::steady_clock::now() + kBatchTime;
+  const auto deadline = std::chrono::steady_clock::now() + kBatchTime;
+  const size_t most_taken = std::min(kMostTakenBytes, probes_->ring_bytes() / 64);
+  Ring& ring = probes_->ring();
+  const auto make_room = [&] {
+    ledger_.tell_read();
+    ring.give_back();
+  };
   stream_.begin_batch();
-  const bool is_empty = ring_buffer__consume(ring_.get()) >= 0;
-  if (sink_failure_) std::rethrow_exception(std::exchange(sink_failure_, nullptr));
-  if (is_empty) stream_.catch_up();
-  return is_empty;
+  batch_records_ = 0;
+  bool has_time = true;
+  for (std::optional<std::string_view> record; has_time && (record = ring.take());) {
+    read_record(*record);
+    if (ring.taken_bytes() > most_taken) make_room();
+    if (++batch_records_ % kRecordsPerClockRead != 0) continue;
+    has_time = batch_records_ < kBatchRecords && std::chrono::steady_clock::now() < deadline;
+  }
+  make_room();
+  if (has_time) stream_.catch_up();
+  return has_time;
 }
 
 std::chrono::milliseconds RingReader::drain(EventSink& sink) {
@@ -230,9 +216,7 @@ std::chrono::milliseconds RingReader::drain(EventSink& sink) {
 
 Result<std::unique_ptr<KernelSource>> KernelSource::start(const KernelSourceOptions& options) {
   SAKER_LET(probes, Probes::load(options));
-  auto reader = std::make_unique<RingReader>(std::move(probes), options);
-  SAKER_TRY(reader->open_ring());
-  return reader;
+  return std::make_unique<RingReader>(std::move(probes), options);
 }
 
 }  // namespace saker

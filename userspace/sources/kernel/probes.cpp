@@ -179,7 +179,8 @@ Result<std::unique_ptr<Probes>> Probes::load(const KernelSourceOptions& options)
   std::unique_ptr<Probes> self(new Probes);
   SAKER_TRY(self->load_what_loads(options));
   SAKER_TRY(self->map_sessions(slot_count(options)));
-  SAKER_TRY(self->map_ring_positions());
+  SAKER_LET(ring, Ring::map(bpf_map__fd(self->skeleton_->maps.ring), self->ring_bytes()));
+  self->ring_ = std::move(ring);
   self->attach_tracepoints();
   if (self->links_.empty()) {
     return fail("no probe is running: {}; {}", self->blind_spots_.front().why, kKernelRemedy);
@@ -189,9 +190,6 @@ Result<std::unique_ptr<Probes>> Probes::load(const KernelSourceOptions& options)
 
 Probes::~Probes() {
   if (!sessions_.empty()) munmap(sessions_.data(), sessions_.size_bytes());
-  for (uint64_t* position : ring_positions_) {
-    if (position != nullptr) munmap(position, getpagesize());
-  }
 }
 
 // libbpf loads all of an object or none, so after a failure each program is tried alone.
@@ -228,23 +226,6 @@ Result<> Probes::map_sessions(size_t count) {
   return {};
 }
 
-// Each has a page at the start of the ring. libbpf tells neither before version 1.3.
-Result<> Probes::map_ring_positions() {
-  for (size_t page = 0; page < ring_positions_.size(); ++page) {
-    void* const memory = mmap(nullptr, getpagesize(), PROT_READ, MAP_SHARED, ring_fd(),
-                              static_cast<off_t>(page) * getpagesize());
-    if (memory == MAP_FAILED) return fail_system(errno, "cannot map the probes' ring");
-    ring_positions_[page] = static_cast<uint64_t*>(memory);
-  }
-  return {};
-}
-
-double Probes::ring_fill() const {
-  const uint64_t read = shared(*ring_positions_[0]).load();
-  const uint64_t unread = shared(*ring_positions_[1]).load() - read;
-  return std::min(static_cast<double>(unread) / static_cast<double>(ring_bytes()), 1.0);
-}
-
 void Probes::attach_tracepoints() {
   const LibbpfLog log;
   for (size_t i = 0; i < kPrograms.size(); ++i) {
@@ -265,7 +246,6 @@ void Probes::attach_tracepoints() {
   }
 }
 
-int Probes::ring_fd() const { return bpf_map__fd(skeleton_->maps.ring); }
 size_t Probes::ring_bytes() const { return skeleton_->rodata->settings.ring_bytes; }
 uint32_t& Probes::reader_is_asleep() { return skeleton_->bss->reader_is_asleep; }
 slot_set& Probes::changed_slots() { return skeleton_->bss->changed_slots; }

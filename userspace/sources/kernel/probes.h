@@ -1,13 +1,14 @@
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "bpf/control.h"
 #include "sources/kernel/kernel_source.h"
+#include "sources/kernel/ring.h"
 #include "sys/handles.h"
 
 struct bpf_link;
@@ -53,9 +54,8 @@ class Probes {
   ~Probes();
 
   const std::vector<BlindSpot>& blind_spots() const { return blind_spots_; }
-  int ring_fd() const;
+  Ring& ring() { return *ring_; }
   size_t ring_bytes() const;
-  double ring_fill() const;
 
   // Memory that the probes read and write at any moment: use atomic operations.
   std::span<session_state> sessions() const { return sessions_; }
@@ -84,7 +84,6 @@ class Probes {
   Probes() = default;
   Result<> load_what_loads(const KernelSourceOptions& options);
   Result<> map_sessions(size_t count);
-  Result<> map_ring_positions();
   void attach_tracepoints();
   void attach_packet_programs(int cgroup_fd, uint32_t session_key, Scope& scope);
 
@@ -92,7 +91,7 @@ class Probes {
   std::vector<Link> links_;
   bpf_link* task_iterator_ = nullptr;  // one of `links_`
   std::span<session_state> sessions_;
-  std::array<uint64_t*, 2> ring_positions_{};  // the reader's, and the writers'
+  std::optional<Ring> ring_;
   std::vector<BlindSpot> blind_spots_;
 };
 

@@ -121,6 +121,7 @@ void SessionLedger::assign(PlaceKey place, SessionKey session) {
 }
 
 void SessionLedger::release(PlaceKey place) {
+  tell_read();
   report_loss(slot_of(place));
   report_counts(slot_of(place));
   Session& entry = sessions_[slot_of(std::exchange(owners_[slot_of(place)], {}).session)];
@@ -139,10 +140,18 @@ const std::vector<PlaceKey>& SessionLedger::places_of(SessionKey session) const 
 }
 
 void SessionLedger::count_read(PlaceKey place, size_t record_bytes) {
-  session_state& state = state_of(place);
+  if (place != untold_place_) tell_read();
+  untold_place_ = place;
+  untold_bytes_ += record_bytes + kRingHeaderBytes;
+}
+
+void SessionLedger::tell_read() {
+  if (untold_bytes_ == 0) return;
+  session_state& state = state_of(untold_place_);
   shared(state.read_bytes)
-      .store(state.read_bytes + record_bytes + kRingHeaderBytes, std::memory_order_relaxed);
-  sessions_[slot_of(session_of(place))].last_read.store(place, std::memory_order_relaxed);
+      .store(state.read_bytes + std::exchange(untold_bytes_, 0), std::memory_order_relaxed);
+  sessions_[slot_of(session_of(untold_place_))].last_read.store(untold_place_,
+                                                                std::memory_order_relaxed);
 }
 
 void SessionLedger::count_lost(PlaceKey place) {
@@ -150,7 +159,12 @@ void SessionLedger::count_lost(PlaceKey place) {
   mark(probes_.changed_slots(), slot_of(place));
 }
 
-int64_t SessionLedger::unread_bytes(PlaceKey place) const {
+int64_t SessionLedger::unread_bytes(PlaceKey place) {
+  tell_read();
+  return unread_as_told(place);
+}
+
+int64_t SessionLedger::unread_as_told(PlaceKey place) const {
   const uint64_t read = shared(state_of(place).read_bytes).load();
   return static_cast<int64_t>(shared(state_of(place).written_bytes).load() - read);
 }
@@ -159,10 +173,10 @@ int64_t SessionLedger::unread_bytes(PlaceKey place) const {
 double SessionLedger::backlog(SessionKey session) const {
   const PlaceKey place = sessions_[slot_of(session)].last_read;
   if (place == PlaceKey{}) return 0;
-  const double own = static_cast<double>(std::max<int64_t>(unread_bytes(place), 0)) /
+  const double own = static_cast<double>(std::max<int64_t>(unread_as_told(place), 0)) /
                      static_cast<double>(probes_.ring_bytes());
   if (owners_.size() == 1) return 2 * own;
-  const double used = probes_.ring_fill();
+  const double used = probes_.ring().fill();
   const double of_quiet_share = own * int{QUIET_SHARE} / std::max(1 - used, 1e-6);
   return std::max(2 * own, std::min(used * 8 / int{ORDINARY_EIGHTHS}, of_quiet_share));
 }

@@ -34,9 +34,11 @@ class SessionLedger {
   const std::vector<PlaceKey>& places_of(SessionKey session) const;
   session_state& state_of(PlaceKey place) const { return probes_.sessions()[slot_of(place)]; }
 
+  // The probes learn of it by `tell_read` at the latest: each telling costs them a cache miss.
   void count_read(PlaceKey place, size_t record_bytes);
+  void tell_read();
   void count_lost(PlaceKey place);
-  int64_t unread_bytes(PlaceKey place) const;
+  int64_t unread_bytes(PlaceKey place);
   double backlog(SessionKey session) const;  // any thread may call it
   void doom(SessionKey session);
 
@@ -57,6 +59,7 @@ class SessionLedger {
     SessionKey session{};
   };
 
+  int64_t unread_as_told(PlaceKey place) const;
   void report_loss(size_t slot);
   void report_counts(size_t slot);
   void report_skipped_runs(const Session& session);
@@ -69,6 +72,8 @@ class SessionLedger {
   std::vector<SessionKey> free_keys_;
   std::vector<uint32_t> marked_slots_;
   std::vector<SyscallCount> counts_;
+  PlaceKey untold_place_{};
+  uint64_t untold_bytes_ = 0;
   int64_t loss_reported_ns_ = 0;
   int64_t counts_reported_ns_ = stream_.boot_ns();
 };
