@@ -30,3 +30,12 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
 add_compile_options(${sanitizers} -w -fno-omit-frame-pointer -gline-tables-only
                     -fdebug-compilation-dir=.)
 add_link_options(${sanitizers})
+
+# GCC, which built Debian's libfmt, gives this function another symbol than clang does.
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/fmt_for_clang.cpp CONTENT [[
+#include <fmt/format.h>
+template void fmt::detail::vformat_to<char>(buffer<char>&, string_view, format_args, locale_ref);
+]])
+add_library(saker_fmt_for_clang STATIC ${PROJECT_BINARY_DIR}/fmt_for_clang.cpp)
+saker_unsanitized(saker_fmt_for_clang)
+link_libraries(saker_fmt_for_clang)
