@@ -55,7 +55,12 @@ Policy as_a_guest_gets(const Policy& spelled) {
   guest::FrameReader reader;
   Text rest = frames;
   require(reader.read(rest) == guest::FrameReader::Status::kFrame, "a Hold is no frame");
-  return std::get<guest::Hold>(must(guest::decode_from_host(reader.frame()))).policies.at(0);
+  Policy sent = std::get<guest::Hold>(must(guest::decode_from_host(reader.frame()))).policies.at(0);
+  // These stay with the host.
+  sent.match = spelled.match;
+  sent.isolation = spelled.isolation;
+  if (spelled.on_violation > Action::kDeny) sent.on_violation = spelled.on_violation;
+  return sent;
 }
 
 void run_policy(Text input) {

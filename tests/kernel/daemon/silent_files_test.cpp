@@ -13,6 +13,7 @@ class SilentFiles : public DaemonTest {
  protected:
   void SetUp() override {
     if (!device_) GTEST_SKIP() << "this machine has no /dev/fuse";
+    setenv("LSAN_OPTIONS", "detect_leaks=0", 1);  // it would wait for the thread that is stuck
     DaemonTest::SetUp();
   }
 

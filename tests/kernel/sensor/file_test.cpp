@@ -284,8 +284,20 @@ void create_deep_file(size_t path_bytes, const std::string& directory) {
 }
 
 constexpr size_t kPathLimitBytes = 4096;
-const WatchOptions kOnlyOpens = {
-    .unkept = {EventType::kMkdir, EventType::kChdir, EventType::kProcInfo}};
+
+// The ring holds all the records of the way down, however slow the reader is.
+class DeepFiles : public Files {
+ protected:
+  Transcript watch_opens(Scenario scenario) {
+    if (!source_) source_ = start_source({.ring_bytes = size_t{64} << 20U});
+    return watch(scenario,
+                 {.source = source_.get(),
+                  .unkept = {EventType::kMkdir, EventType::kChdir, EventType::kProcInfo}});
+  }
+
+ private:
+  std::unique_ptr<KernelSource> source_;
+};
 
 std::vector<std::string> paths_of_many_shapes() {
   const std::string letters = "0123456789abcdefghijklmnopqrstuvwxyzABCDE";
@@ -316,23 +328,22 @@ TEST_F(Files, NoLengthDepthOrDescriptorChangesAPath) {
   }
 }
 
-TEST_F(Files, APathAtTheLimitIsWholeHoweverItIsDivided) {
+TEST_F(DeepFiles, APathAtTheLimitIsWholeHoweverItIsDivided) {
   for (const Scenario scenario : {
            +[] { create_deep_file(kPathLimitBytes, "d"); },
            +[] { create_deep_file(kPathLimitBytes, "directory"); },
            +[] { create_deep_file(kPathLimitBytes, std::string(200, 'd')); },
        }) {
-    watch(scenario, kOnlyOpens)
-        .expect({"openat fd.realpath=$path fd.name=$path evt.truncated=false"});
+    watch_opens(scenario).expect({"openat fd.realpath=$path fd.name=$path evt.truncated=false"});
   }
 }
 
-TEST_F(Files, APathPastTheLimitIsFlaggedAndKeepsItsEnd) {
+TEST_F(DeepFiles, APathPastTheLimitIsFlaggedAndKeepsItsEnd) {
   for (const Scenario scenario : {
            +[] { create_deep_file(kPathLimitBytes + 1, "directory"); },
            +[] { create_deep_file(kPathLimitBytes * 3, "directory"); },
        }) {
-    const Transcript seen = watch(scenario, kOnlyOpens);
+    const Transcript seen = watch_opens(scenario);
     const std::string path =
         seen.one("openat evt.arg.flags~O_CREAT evt.truncated=true")["fd.realpath"];
     ASSERT_TRUE(path.starts_with("...")) << path;

@@ -107,8 +107,11 @@ TEST_F(Processes, AChangeThatIsUndoneOnAnotherCpuIsSeen) {
 
 TEST_F(Processes, AProcessOutlivesItsMainThread) {
   const Transcript seen = watch([] {
-    std::thread([main = pthread_self()] {
-      pthread_join(main, nullptr);
+    // The kernel clears it as that thread ends. ASan lets nobody join the main thread.
+    static std::atomic<int> main_lives = 1;
+    syscall(SYS_set_tid_address, &main_lives);
+    std::thread([] {
+      while (main_lives != 0) sched_yield();
       mark("late");
       _exit(0);
     }).detach();

@@ -237,10 +237,10 @@ TEST_F(Hostile, AnotherProcessInTheGuestCannotTakeTheSessionOver) {
     Caller& impostor = call(vmms.back());
     impostor.wire.send(claim);
     impostor.open("/forged");
+    until_told("finding Guest agent impersonated", session);
     for (int more = 0; more < 8; ++more) call(vmms.back());
     real.open("/real");
     until_told("openat /real", session);
-    EXPECT_TRUE(host.sessions[session].has("finding Guest agent impersonated"));
     EXPECT_EQ(story(session++).size(), 2U);
   }
   EXPECT_EQ(host.sessions.size(), 2U);

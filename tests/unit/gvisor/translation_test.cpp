@@ -45,7 +45,8 @@ TEST_F(Translation, RefusesWhatIsMalformedAndSkipsWhatIsNew) {
         kFirst.fork(1), kFirst.fork(0)}) {
     EXPECT_FALSE(gvisor::decode(bad, message));
   }
-  EXPECT_TRUE(gvisor::decode("\x0A"s + good.substr(1, 7) + "++" + good.substr(8), message));
+  const std::string with_longer_header = "\x0A"s + good.substr(1, 7) + "++" + good.substr(8);
+  EXPECT_TRUE(gvisor::decode(with_longer_header, message));
   EXPECT_EQ(message.path, "/a");
   EXPECT_TRUE(gvisor::decode(kFirst(gvisor::MessageType{999}, {}), message));
   EXPECT_EQ(message.type, kUnread);

@@ -86,27 +86,29 @@ class Scene {
 
   const Observation& fork(uint32_t parent, uint32_t child) {
     Task& task = tasks_[child] = {next_process(child, parent), tasks_[parent].name};
-    const ThreadInfo state = thread_of(child);
-    return call({.type = EventType::kClone, .pid = child, .process = &task.info, .thread = &state});
+    thread_ = thread_of(child);
+    return call(
+        {.type = EventType::kClone, .pid = child, .process = &task.info, .thread = &thread_});
   }
 
   // `image` may say more of the executable. `spelled` is the path given to execve, if it differs.
   const Observation& exec(uint32_t pid, std::string_view path, const std::vector<std::string>& argv,
-                          ImageInfo image = {}, std::string_view spelled = {}) {
+                          const ImageInfo& image = {}, std::string_view spelled = {}) {
     if (spelled.empty()) spelled = path;
-    std::string arguments;
-    for (const std::string& word : argv) arguments.append(word).push_back('\0');
-    image.path = path;
-    image.arguments = arguments;
-    image.arguments_bytes = arguments.size();
+    arguments_.clear();
+    for (const std::string& word : argv) arguments_.append(word).push_back('\0');
+    image_ = image;
+    image_.path = path;
+    image_.arguments = arguments_;
+    image_.arguments_bytes = arguments_.size();
     tasks_[pid].name = filename_of(spelled).substr(0, 15);
-    const ThreadInfo state = thread_of(pid);
+    thread_ = thread_of(pid);
     return call({.type = EventType::kExecve,
                  .pid = pid,
                  .texts = {path_argument(spelled)},
                  .process = &tasks_[pid].info,
-                 .thread = &state,
-                 .image = &image});
+                 .thread = &thread_,
+                 .image = &image_});
   }
 
   const Observation& spawn(uint32_t parent, uint32_t child, std::string_view path,
@@ -183,7 +185,10 @@ class Scene {
                         .command = {"agent", "--task", "x"},
                         .hostname = "box"};
   std::map<uint32_t, Task> tasks_;
-  Event event_;
+  Event event_;  // it points into the next four
+  ThreadInfo thread_;
+  ImageInfo image_;
+  std::string arguments_;
   IpAddress answer_;
   const Observation* last_ = nullptr;
   uint64_t number_ = 0;

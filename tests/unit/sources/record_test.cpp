@@ -84,6 +84,14 @@ TEST(RawRecord, RefusesEveryShortenedRecord) {
   }
 }
 
+TEST(RawRecord, RefusesATypeThatNoProbeSends) {
+  RawRecord record;
+  EXPECT_TRUE(record.parse(RecordBuilder({.type = WIRE_SYSCALL_TYPES - 1}).bytes()));
+  for (const uint16_t type : {576, 610, 640, 65449}) {
+    EXPECT_FALSE(record.parse(RecordBuilder({.type = type}).bytes())) << type;
+  }
+}
+
 TEST(RawRecord, DamagedSectionsStayInsideTheRecord) {
   std::mt19937 random(1);
   RecordDecoder decoder;

@@ -3,6 +3,24 @@
 #include <algorithm>
 
 namespace saker {
+namespace {
+
+bool is_sent_by_probes(unsigned type) {
+  switch (type) {
+    case WIRE_PROC_EXIT:
+    case WIRE_THREAD_EXIT:
+    case WIRE_PROC_INFO:
+    case WIRE_CGROUP_MOVE:
+    case WIRE_DNS_PACKET:
+    case WIRE_URING_RESULT:
+    case WIRE_CGROUP_EMPTY:
+      return true;
+    default:
+      return type < WIRE_SYSCALL_TYPES;
+  }
+}
+
+}  // namespace
 
 bool RawRecord::parse(std::string_view bytes) {
   present_ = 0;
@@ -10,6 +28,7 @@ bool RawRecord::parse(std::string_view bytes) {
   if (bytes.size() < sizeof(header)) return false;
   std::memcpy(&header, bytes.data(), sizeof(header));
   if (header.size < sizeof(header) || header.size > bytes.size()) return false;
+  if (!is_sent_by_probes(header.type)) return false;
   std::string_view rest = bytes.substr(sizeof(header), header.size - sizeof(header));
   while (!rest.empty()) {
     wire_section section;
