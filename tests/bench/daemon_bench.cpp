@@ -40,14 +40,14 @@ void print_row(const std::string& name, size_t sessions, pid_t daemon) {
   const size_t ring_kib = testing::ring_kib(daemon);
   size_t map_bytes = 0;
   for (const testing::BpfMap& map : testing::maps_of(daemon)) {
-    if (!map.is_ring) map_bytes += map.bytes;
+    if (!map.is_ring && !map.is_mapped) map_bytes += map.bytes;
   }
   const double resident = megabytes(testing::memory_kib(daemon, "VmRSS") - ring_kib);
   fmt::print(
       "  {:<22}{:>9}{:>9.3f}%{:>9.1f} MB{:>9.1f} MB{:>9.1f} MB{:>9.1f} MB{:>9.1f} MB{:>13}{:>9}\n",
       name, sessions, 100 * share, resident, megabytes(testing::memory_kib(daemon, "RssAnon")),
       megabytes(testing::peak_kib_without_rings(daemon)), megabytes(ring_kib),
-      megabytes(map_bytes / 1024), verdict(share < 0.001), verdict(resident <= 64));
+      megabytes(map_bytes / 1024), verdict(share < 0.001), verdict(resident + megabytes(map_bytes / 1024) <= 64));
   std::fflush(stdout);
 }
 

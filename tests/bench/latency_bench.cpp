@@ -58,10 +58,11 @@ Result<> compare_start_up() {
     const TempDirectory directory;
     return cost_of(run_with_everything_on(directory / "trail") + Words{"true"});
   };
-  return compare("true, start to end",
-                 {{.name = "alone", .measure = [] { return cost_of({"true"}); }},
-                  {.name = "runsc", .measure = in_runsc, .rounds = kRounds, .is_baseline = true},
-                  {.name = "saker run", .measure = under_saker, .rounds = kRounds}});
+  return compare_closely(
+      "true, start to end",
+      {{.name = "runsc", .measure = in_runsc, .rounds = kRounds, .is_baseline = true},
+       {.name = "saker run", .measure = under_saker, .rounds = kRounds}},
+      {{.contender = 1, .baseline = 0, .most = 1}});
 }
 
 Result<> print_kill_times(const std::string& name, const Words& command) {

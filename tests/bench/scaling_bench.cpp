@@ -29,11 +29,12 @@ constexpr Sizes kClauses = {8, 1'000, 10'000};
 constexpr Sizes kEndedSessions = {1, 1'000, 10'000};
 constexpr Sizes kLiveSessions = {1, 400, 4'000};
 constexpr int kRounds = 3;
+constexpr double kMostGrowth = 15;  // ten times, with room for noise and a logarithm
 
 void print_heading(std::string_view what, const Sizes& sizes) {
   fmt::print("\n{:<26}", what);
   for (const int size : sizes) fmt::print("{:>18}", with_commas(size));
-  fmt::print("{:>8}{:>8}{:>14}\n", "CPU", "memory", "CPU, unfixed");
+  fmt::print("{:>8}{:>8}{:>14}{:>15}\n", "CPU", "memory", "CPU, unfixed", "in proportion");
 }
 
 void print_row(std::string_view name, const Usages& usages) {
@@ -44,11 +45,13 @@ void print_row(std::string_view name, const Usages& usages) {
   }
   // A difference within the noise gives no ratio.
   const double own = usual.cpu_seconds - least.cpu_seconds;
-  fmt::print("{:>7.1f}x{:>7.1f}x{:>14}\n", tenfold.cpu_seconds / usual.cpu_seconds,
-             tenfold.megabytes / usual.megabytes,
-             own < least.cpu_seconds / 10
-                 ? "-"
-                 : fmt::format("{:.1f}x", (tenfold.cpu_seconds - least.cpu_seconds) / own));
+  const double unfixed =
+      own < least.cpu_seconds / 10 ? 0 : (tenfold.cpu_seconds - least.cpu_seconds) / own;
+  const double cpu = tenfold.cpu_seconds / usual.cpu_seconds;
+  const double memory = tenfold.megabytes / usual.megabytes;
+  fmt::print("{:>7.1f}x{:>7.1f}x{:>14}{:>15}\n", cpu, memory,
+             unfixed == 0 ? "-" : fmt::format("{:.1f}x", unfixed),
+             verdict(std::max({cpu, memory, unfixed}) <= kMostGrowth));
   std::fflush(stdout);
 }
 

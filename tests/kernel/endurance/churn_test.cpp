@@ -54,7 +54,9 @@ class Churn : public EnduranceTest {
       return has(daemon->saker({"session", "list", "--json", "--socket", daemon->socket()}).out,
                  "\"only\"");
     }));
-    EXPECT_EQ(map_entries(daemon->pid(), "cgroup_slots"), 1);
+    for (const char* map : {"cgroup_slots", "rulebooks"}) {
+      EXPECT_EQ(map_entries(daemon->pid(), map), 1) << map;
+    }
     held->type("exec cat plain\n");
     EXPECT_NE(held->await_exit(), 0);
     rmdir(daemon->child("held").c_str());
@@ -68,7 +70,6 @@ class Churn : public EnduranceTest {
                     {"binding files", entries_in(daemon->runtime_directory() + "/bindings")}};
     for (const BpfMap& map : maps_of(pid)) {
       if (map.entries) all["entries of " + map.name] += *map.entries;
-      if (map.is_of_tasks) all["bytes of " + map.name] += map.bytes;
     }
     return all;
   }
@@ -92,6 +93,7 @@ TEST_F(Churn, SessionsAndProcessesLeaveNothingBehind) {
                          work() / "plain" + "]}\n");
   start({"--policy", policy, "-o", "scope.max_sessions=512"});
   Holdings first = holdings();
+  first["entries of rulebooks"] = 1;  // one stays until another needs its place
   const size_t first_kib = heap_kib();
 
   for (size_t round = 1; round <= rounds; ++round) {

@@ -8,10 +8,12 @@
 #include "sources/guest/connection.h"
 #include "sources/guest/fitted_event.h"
 #include "sources/guest/intake.h"
+#include "sources/guest/protocol/placement.h"
 #include "sources/gvisor/gvisor_source.h"
 #include "sources/gvisor/serve/inbox.h"
 #include "sources/gvisor/serve/orders.h"
 #include "sources/gvisor/translate/tasks.h"
+#include "sources/gvisor/translate/translator.h"
 #include "sys/unix_sockets.h"
 #include "tests/unit/guest_source/source_fixture.h"
 #include "tests/unit/gvisor/packets.h"
@@ -101,7 +103,28 @@ std::string admits_sandboxes(size_t count) {
   return host.complaints.empty() ? "" : host.complaints.front();
 }
 
+// Only the new name in the next message shows that the exec worked.
+std::string keeps_attempted_arguments(size_t bytes) {
+  struct LastImage final : EventSink {
+    void on_event(const Event& event) override {
+      if (event.image != nullptr) argument_bytes = event.image->arguments.size();
+    }
+    size_t argument_bytes = 0;
+  } last;
+  const EventTypeSet named_types;
+  gvisor::Translator translator({}, last, named_types);
+  const Sender shell = Sender().named("sh");
+  for (const std::string& packet :
+       {shell.start(), shell.enter(SYS_execve),
+        shell(Sender::Type::kExecAttempt, {{3, SYS_execve}, {6, "/tool"}, {7, filler(bytes - 1)}}),
+        shell.named("tool").enter(SYS_set_tid_address)}) {
+    translator.translate(decoded(packet));
+  }
+  return unless(last.argument_bytes == bytes, "cut");
+}
+
 const std::vector<LimitCase> kGvisor = {
+    {"Arguments of an exec whose success the Sentry left out", "cut", keeps_attempted_arguments},
     {"Connected sandboxes", "no room for another sandbox", admits_sandboxes, kUsualMebibytes,
      Runs::kOnlyWhenLong},
     {"A Sentry's message", "skipped",
@@ -225,7 +248,32 @@ std::string guest_cut(const Event& event) {
   return unless(!guest::FittedEvent(event).event().is_truncated, "cut");
 }
 
+guest::Hold hold_that_denies(size_t clauses, const std::string& path) {
+  PathClause clause;
+  clause.prefix = path;
+  guest::Hold hold;
+  hold.policies.emplace_back().deny.assign(clauses, clause);
+  return hold;
+}
+
 const std::vector<LimitCase> kGuests = {
+    {"The policies for one guest, encoded", "shorten the policies",
+     [](size_t n) {
+       std::string frame;
+       return refusal_of(guest::append_from_host(frame, hold_that_denies(n / 4000, filler(4000))));
+     }},
+    {"Paths that are looked up to place them", "too long",
+     [](size_t n) {
+       // Each of the 32 steps looks up all that came before it.
+       constexpr size_t kBytesOfAllSteps = 128 * 32 * 33 / 2;
+       const guest::Hold hold = hold_that_denies(n / kBytesOfAllSteps, times(32, '/' + filler(127)));
+       return refusal_of(guest::place_policies(hold, std::span<const guest::Place>()));
+     }},
+    {"The guest's links that are followed to place them", "too long",
+     [](size_t n) {
+       const std::vector<guest::Place> places = {{"/link", '/' + filler(1023)}};
+       return refusal_of(guest::place_policies(hold_that_denies(n >> 10U, "/link"), places));
+     }},
     {"A frame before a guest's `Hello`", "oversized",
      [](size_t n) { return reads_frame(HostEnd().connection.frames(), n); }},
     {"A payload after it", "larger than the limit",

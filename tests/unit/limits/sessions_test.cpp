@@ -10,6 +10,7 @@
 #include "sources/kernel/dns_exchanges.h"
 #include "sources/kernel/dns_message.h"
 #include "sources/kernel/executable_hashes.h"
+#include "sources/kernel/side_thread.h"
 #include "sources/replay/replay_source.h"
 #include "tests/support/temp_directory.h"
 #include "tests/unit/limits/event_counter.h"
@@ -114,6 +115,16 @@ const std::vector<LimitCase> kSensor = {
        EventCounter seen;
        hashes.collect(seen, SessionKey{});
        return unless(seen.events == n, "no hash");
+     }},
+    {"Reads of workloads' files and memory that are under way or hang", "not started",
+     [](size_t n) {
+       std::promise<void> answer;
+       const auto hang = [answered = answer.get_future().share()] { answered.wait(); };
+       std::vector<std::future<void>> reads;
+       repeat(n, [&](uint32_t) { reads.push_back(start_aside(hang)); });
+       answer.set_value();
+       while (side_thread_count > 0) std::this_thread::yield();
+       return unless(reads.back().valid(), "not started");
      }},
     {"Users, and groups, looked up in a session", "no name",
      [](size_t n) {

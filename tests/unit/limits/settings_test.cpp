@@ -24,6 +24,7 @@
 #include "enforce/sandbox/paths.h"
 #include "enforce/sandbox/staged_directory.h"
 #include "outputs/sinks/sink.h"
+#include "pipeline/node/binding/session_root.h"
 #include "pipeline/node/config.h"
 #include "policy/judging/own_sockets.h"
 #include "policy/loader.h"
@@ -150,6 +151,16 @@ const std::vector<LimitCase> kPolicies = {
        const TempDirectory top;
        make_files(top.path(), n);
        return unless(StagedDirectory::is_possible(top.path(), geteuid()), "not staged");
+     }},
+    {"Paths and links that it looks up to place a session's policies", "cannot resolve",
+     [](size_t n) {
+       const TempDirectory top;
+       BindingRecord record;
+       SessionRoot root(UniqueFd(open(top.path().c_str(), O_PATH | O_CLOEXEC)), record);
+       repeat(n >> 11U, [&](uint32_t nth) {
+         root.target_of(padded(fmt::format("/absent/{}", nth), size_t{1} << 11U, '/'));
+       });
+       return refusal_of(root.status());
      }},
     {"A `.gitignore` that is read for the warning about masked files", "not read",
      [](size_t n) {

@@ -59,7 +59,7 @@ std::vector<TestedElsewhere> tested_elsewhere() {
        "unit/enforce/automaton_test.cpp", "TakesPathsUpToItsLastCell"},
       {"Places in patterns that all its states stand for", Automaton::kMaxNodesInStates,
        "unit/enforce/automaton_test.cpp", "TakesStarsUpToItsBoundOnWork"},
-      {"The ring", default_ring_bytes(1), "unit/limits/table_test.cpp", "FollowsTheCpus"},
+      {"The default ring", default_ring_bytes(1), "unit/limits/table_test.cpp", "FollowsTheCpus"},
       {"Questions to runsc about a sandbox's processes, at once", 50, "unit/gvisor/source_test.cpp",
        "QuestionsAboutProcessesAreRationed"},
       {"Terms of a search", 16, "browser/page.test.js", R"(sixteen terms"(report)"},

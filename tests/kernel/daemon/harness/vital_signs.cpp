@@ -27,7 +27,16 @@ std::optional<size_t> number_after(std::string_view text, const std::string& lab
   return std::stoul(std::string(text.substr(at + label.size(), 32)));
 }
 
+size_t count_inner_maps(int map, uint32_t slots) {
+  size_t count = 0;
+  for (uint32_t slot = 0, id = 0; slot < slots; ++slot) {
+    if (bpf_map_lookup_elem(map, &slot, &id) == 0) ++count;
+  }
+  return count;
+}
+
 std::optional<size_t> count_entries(int map, const bpf_map_info& info) {
+  if (info.type == BPF_MAP_TYPE_ARRAY_OF_MAPS) return count_inner_maps(map, info.max_entries);
   if (info.type != BPF_MAP_TYPE_HASH && info.type != BPF_MAP_TYPE_LPM_TRIE) return {};
   std::vector<char> key(info.key_size);
   size_t count = 0;
@@ -108,7 +117,7 @@ std::vector<BpfMap> maps_of(pid_t process) {
                     .bytes = number_after(facts, "memlock:").value_or(0),
                     .entries = count_entries(map.get(), info),
                     .is_ring = info.type == BPF_MAP_TYPE_RINGBUF,
-                    .is_of_tasks = info.type == BPF_MAP_TYPE_TASK_STORAGE});
+                    .is_mapped = (info.map_flags & BPF_F_MMAPABLE) != 0});
   }
   return maps;
 }

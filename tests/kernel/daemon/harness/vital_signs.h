@@ -36,9 +36,10 @@ inline size_t peak_kib_without_rings(pid_t process) {
 struct BpfMap {
   std::string name;
   size_t bytes = 0;               // as the kernel accounts for it
-  std::optional<size_t> entries;  // of a hash or a trie, but not of a cache that evicts
+  // Of a hash, a trie or an array of maps, but not of a cache that evicts.
+  std::optional<size_t> entries;
   bool is_ring = false;
-  bool is_of_tasks = false;
+  bool is_mapped = false;  // so the process's resident memory holds it
 };
 std::vector<BpfMap> maps_of(pid_t process);  // that it has open
 
