@@ -13,9 +13,15 @@ foreach(name grpc++_reflection grpc++ grpc gpr upb address_sorting cares protobu
 endforeach()
 list(JOIN grpc_archives "," grpc_archives)
 
+set(grpc_libraries "$<LINK_GROUP:RESCAN,${grpc_archives}>")
+if(SAKER_SANITIZE STREQUAL thread) # which can pass over a library only if it is shared
+  pkg_check_modules(shared_grpc REQUIRED IMPORTED_TARGET grpc++ protobuf libcares)
+  set(grpc_libraries grpc++_reflection PkgConfig::shared_grpc)
+endif()
+
 add_library(saker_grpc INTERFACE)
-target_link_libraries(saker_grpc INTERFACE "$<LINK_GROUP:RESCAN,${grpc_archives}>" OpenSSL::SSL
-                      PkgConfig::re2 ZLIB::ZLIB Threads::Threads)
+target_link_libraries(saker_grpc INTERFACE ${grpc_libraries} OpenSSL::SSL PkgConfig::re2 ZLIB::ZLIB
+                      Threads::Threads)
 target_include_directories(saker_grpc SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/generated)
 
 add_custom_target(saker_protos)

@@ -39,3 +39,16 @@ template void fmt::detail::vformat_to<char>(buffer<char>&, string_view, format_a
 add_library(saker_fmt_for_clang STATIC ${PROJECT_BINARY_DIR}/fmt_for_clang.cpp)
 saker_unsanitized(saker_fmt_for_clang)
 link_libraries(saker_fmt_for_clang)
+
+# Built in, since many tests start Saker with an environment of their own.
+if(SAKER_SANITIZE STREQUAL thread)
+  set(file ${PROJECT_SOURCE_DIR}/tests/sanitizers/tsan-suppressions.txt)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  file(READ ${file} suppressions)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/suppressions.cpp CONTENT [[
+extern "C" const char* __tsan_default_suppressions() { return R"(${suppressions})"; }
+]])
+  add_library(saker_suppressions STATIC ${PROJECT_BINARY_DIR}/suppressions.cpp)
+  saker_unsanitized(saker_suppressions)
+  link_libraries($<LINK_LIBRARY:WHOLE_ARCHIVE,saker_suppressions>)
+endif()

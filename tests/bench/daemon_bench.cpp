@@ -47,7 +47,8 @@ void print_row(const std::string& name, size_t sessions, pid_t daemon) {
       "  {:<22}{:>9}{:>9.3f}%{:>9.1f} MB{:>9.1f} MB{:>9.1f} MB{:>9.1f} MB{:>9.1f} MB{:>13}{:>9}\n",
       name, sessions, 100 * share, resident, megabytes(testing::memory_kib(daemon, "RssAnon")),
       megabytes(testing::peak_kib_without_rings(daemon)), megabytes(ring_kib),
-      megabytes(map_bytes / 1024), verdict(share < 0.001), verdict(resident + megabytes(map_bytes / 1024) <= 64));
+      megabytes(map_bytes / 1024), verdict(share < 0.001),
+      verdict(resident + megabytes(map_bytes / 1024) <= 64));
   std::fflush(stdout);
 }
 

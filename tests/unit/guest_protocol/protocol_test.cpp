@@ -217,11 +217,17 @@ TEST(Codec, APolicyKeepsItsMeaning) {
 
 TEST(Codec, WhatOnlyALaterReleaseKnowsAllowsAndClaimsNothing) {
   Policy policy;
-  policy.network_allow.emplace(1).front().kind = static_cast<NetworkClause::Kind>(9);
-  policy.syscalls_deny.push_back({{}, static_cast<EventType>(9000)});
+  policy.network_allow.emplace().push_back(
+      {{PolicyKey::kNetworkAllow}, static_cast<NetworkClause::Kind>(9)});
+  policy.syscalls_deny.push_back({{PolicyKey::kSyscallsDeny}, static_cast<EventType>(9000)});
+  policy.deny = {{{static_cast<PolicyKey>(99)}, "/later"},
+                 {{PolicyKey::kFilesRead}, "/misplaced"},
+                 {{PolicyKey::kFilesDeny}, "/known"}};
   const Hold hold = std::get<Hold>(decode_from_host(of_host(Hold{1, {policy}}).frame()).value());
   EXPECT_TRUE(hold.policies.at(0).network_allow.value().empty());
   EXPECT_TRUE(hold.policies.at(0).syscalls_deny.empty());
+  ASSERT_EQ(hold.policies.at(0).deny.size(), 1);
+  EXPECT_EQ(hold.policies[0].deny[0].prefix, "/known");
 
   const Held sent{.coverage = {{{{.key = static_cast<PolicyKey>(99)},
                                  {.strength = static_cast<Strength>(9)}}}}};

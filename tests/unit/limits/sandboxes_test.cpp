@@ -266,7 +266,8 @@ const std::vector<LimitCase> kGuests = {
      [](size_t n) {
        // Each of the 32 steps looks up all that came before it.
        constexpr size_t kBytesOfAllSteps = 128 * 32 * 33 / 2;
-       const guest::Hold hold = hold_that_denies(n / kBytesOfAllSteps, times(32, '/' + filler(127)));
+       const guest::Hold hold =
+           hold_that_denies(n / kBytesOfAllSteps, times(32, '/' + filler(127)));
        return refusal_of(guest::place_policies(hold, std::span<const guest::Place>()));
      }},
     {"The guest's links that are followed to place them", "too long",

@@ -106,7 +106,7 @@ Result<SessionKey> RingReader::open_session(int cgroup_fd, SessionHeader header,
   // Brings the stream's time up to now.
   drain(sink);
   session_state& state = ledger_.state_of(PlaceKey{key});
-  state = {};
+  clear_slot(state);
   shared(state.key).store(key);
   const Probes::Scope& kept = scopes_[session] = std::move(scope);
   ledger_.begin(session, std::move(header), {}, kept.blind_spots);

@@ -60,7 +60,7 @@ void PlaceTable::recycle(PlaceKey place) {
   shared(state_of(place).key).store(0);
   take_packets(place);
   erase_if_names(maps_.places, &claimed_[slot_of(place)], place);
-  state_of(place) = {};
+  clear_slot(state_of(place));
   offer(place);
 }
 

@@ -167,6 +167,15 @@ std::pair<int, int> kernel_version() {
   return version;
 }
 
+void clear_slot(session_state& state) {
+  // In this order the backlog never seems to grow.
+  shared(state.written_bytes).store(0);
+  shared(state.read_bytes).store(0);
+  state.is_doomed = state.is_porous = state.is_full = 0;
+  state.lost_events = state.holders = state.has_counts = 0;
+  std::ranges::fill(state.counts, 0);
+}
+
 void destroy_link(bpf_link* link) { bpf_link__destroy(link); }
 void destroy_skeleton(probes* skeleton) { probes__destroy(skeleton); }
 

@@ -25,6 +25,10 @@ std::atomic_ref<T> shared(T& value) {
   return std::atomic_ref<T>(value);
 }
 
+// All but the key, of a slot that the probes do not use. Another thread may still be asking for its
+// backlog.
+void clear_slot(session_state& state);
+
 void destroy_link(bpf_link* link);
 void destroy_skeleton(probes* skeleton);
 using Link = Handle<bpf_link, destroy_link>;

@@ -35,7 +35,7 @@ inline size_t peak_kib_without_rings(pid_t process) {
 
 struct BpfMap {
   std::string name;
-  size_t bytes = 0;               // as the kernel accounts for it
+  size_t bytes = 0;  // as the kernel accounts for it
   // Of a hash, a trie or an array of maps, but not of a cache that evicts.
   std::optional<size_t> entries;
   bool is_ring = false;

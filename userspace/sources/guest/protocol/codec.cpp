@@ -58,18 +58,38 @@ Result<> tidy(Record& record) {
 
 Result<> tidy(Welcome& welcome) { return tidy(welcome.record); }
 
+bool is_known(const PathClause& /*clause*/) { return true; }
+bool is_known(const SyscallClause& clause) { return is_syscall(clause.type); }
+
+bool is_known(const NetworkClause& clause) {
+  return clause.kind != wire::Schema<NetworkClause::Kind>::kUnknown &&
+         clause.range.prefix_bits <= IpNetwork().prefix_bits;
+}
+
+// The evaluator goes by a clause's key, so one with another than its list's would mean anything.
+template <typename T>
+void keep_known(std::vector<T>& list, PolicyKey key) {
+  std::erase_if(list, [key](const T& clause) { return clause.key != key || !is_known(clause); });
+}
+
+template <typename T>
+void keep_known(AllowList<T>& list, PolicyKey key) {
+  if (list) keep_known(*list, key);
+}
+
 Result<> tidy(Hold& hold) {
-  const auto is_foreign = [](const NetworkClause& clause) {
-    return clause.kind == wire::Schema<NetworkClause::Kind>::kUnknown ||
-           clause.range.prefix_bits > IpNetwork().prefix_bits;
-  };
   for (Policy& policy : hold.policies) {
-    for (auto* list : {&policy.network_allow, &policy.network_listen}) {
-      if (*list) std::erase_if(**list, is_foreign);
-    }
-    for (auto* list : {&policy.syscalls_deny, &policy.syscalls_allow}) {
-      std::erase_if(*list, [](const SyscallClause& clause) { return !is_syscall(clause.type); });
-    }
+    keep_known(policy.read, PolicyKey::kFilesRead);
+    keep_known(policy.write, PolicyKey::kFilesWrite);
+    keep_known(policy.readonly, PolicyKey::kFilesReadonly);
+    keep_known(policy.deny, PolicyKey::kFilesDeny);
+    keep_known(policy.private_directories, PolicyKey::kFilesWrite);
+    keep_known(policy.exec_allow, PolicyKey::kExecAllow);
+    keep_known(policy.exec_deny, PolicyKey::kExecDeny);
+    keep_known(policy.network_allow, PolicyKey::kNetworkAllow);
+    keep_known(policy.network_listen, PolicyKey::kNetworkListen);
+    keep_known(policy.syscalls_deny, PolicyKey::kSyscallsDeny);
+    keep_known(policy.syscalls_allow, PolicyKey::kSyscallsDeny);
   }
   return {};
 }
