@@ -1,10 +1,19 @@
 #include "sys/sha256.h"
 
+#include <openssl/crypto.h>
 #include <openssl/evp.h>
 
 #include <new>
 
 namespace saker {
+namespace {
+
+// OpenSSL would free its tables at exit, under threads that nothing waits for.
+[[gnu::constructor]] void keep_openssl_through_exit() {
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
+}
+
+}  // namespace
 
 Sha256::Sha256() : context_(EVP_MD_CTX_new()) {
   if (!context_ || EVP_DigestInit_ex2(context_.get(), EVP_sha256(), nullptr) != 1) {

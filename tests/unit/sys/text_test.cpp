@@ -41,6 +41,16 @@ TEST(NearestWord, SuggestsOnlyWhatIsClose) {
   EXPECT_EQ(did_you_mean("container.id", kWords), "");
 }
 
+// The first handler runs last, after any of OpenSSL's.
+TEST(Sha256, WorksWhileTheProcessExits) {
+  const auto hash_and_exit = [] {
+    std::atexit([] { _exit(to_hex(bytes_of(Sha256().finish())).starts_with("e3b0c442") ? 0 : 1); });
+    Sha256().finish();
+    std::exit(2);
+  };
+  EXPECT_EXIT(hash_and_exit(), ::testing::ExitedWithCode(0), "");
+}
+
 TEST(Sha256, MatchesTheStandardsExample) {
   EXPECT_EQ(to_hex(bytes_of(sha256({"a", "bc"}))),
             "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
