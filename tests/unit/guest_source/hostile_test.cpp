@@ -237,7 +237,11 @@ TEST_F(Hostile, AnotherProcessInTheGuestCannotTakeTheSessionOver) {
     Caller& impostor = call(vmms.back());
     impostor.wire.send(claim);
     impostor.open("/forged");
-    until_told("finding Guest agent impersonated", session);
+    // A new boot is shown to be false only when the old one speaks after it.
+    until([&] {
+      real.wire.send(guest::Heartbeat{.boot_ns = claim.boot_ns, .next_event = real.next_event});
+      return host.sessions[session].has("finding Guest agent impersonated");
+    });
     for (int more = 0; more < 8; ++more) call(vmms.back());
     real.open("/real");
     until_told("openat /real", session);
