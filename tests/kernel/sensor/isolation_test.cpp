@@ -115,14 +115,15 @@ TEST_F(IsolationCalls, AttemptsOnTheKernelAreSeen) {
   watch([] {
     const int module = must(creat("empty.ko", 0644));
     must(setuid(65534));
-    syscall(SYS_init_module, nullptr, 0, "debug=1");
-    syscall(SYS_finit_module, module, "debug=2", 0);
-    syscall(SYS_delete_module, "no_such_module", 0);
+    // The kernel refuses before it reads a text, so a literal's page might never be mapped.
+    syscall(SYS_init_module, nullptr, 0, std::string("debug=1").c_str());
+    syscall(SYS_finit_module, module, std::string("debug=2").c_str(), 0);
+    syscall(SYS_delete_module, std::string("no_such_module").c_str(), 0);
     syscall(SYS_bpf, BPF_PROG_LOAD, nullptr, 0);
     syscall(SYS_perf_event_open, nullptr, 0, -1, -1, 0);
     syscall(SYS_userfaultfd, O_CLOEXEC | UFFD_USER_MODE_ONLY);
     syscall(SYS_keyctl, KEYCTL_DESCRIBE, 0, nullptr, 0);
-    syscall(SYS_swapon, "missing", 0);
+    syscall(SYS_swapon, std::string("missing").c_str(), 0);
   })
       .expect({"init_module evt.arg.uargs=debug=1 evt.failed=true",
                "finit_module fd.name=$dir/empty.ko evt.arg.uargs=debug=2 evt.failed=true",
