@@ -1,4 +1,4 @@
-// The EVP calls of sys/sha256.cpp, on OpenSSL's own SHA-256. The real ones would link every
+// The calls of sys/sha256.cpp, on OpenSSL's own SHA-256. The real ones would link every
 // algorithm and provider, which is half of the size allowed.
 #define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/evp.h>
@@ -11,6 +11,9 @@ struct evp_md_ctx_st {
   SHA256_CTX state;
 };
 
+int OPENSSL_init_crypto(uint64_t /*options*/, const OPENSSL_INIT_SETTINGS* /*settings*/) {
+  return 1;
+}
 const EVP_MD* EVP_sha256() { return nullptr; }
 EVP_MD_CTX* EVP_MD_CTX_new() { return new (std::nothrow) evp_md_ctx_st; }
 void EVP_MD_CTX_free(EVP_MD_CTX* context) { delete context; }
