@@ -4,29 +4,16 @@
 #include <csignal>
 
 #include "tests/bench/comparison.h"
+#include "tests/kernel/daemon/harness/vital_signs.h"
 #include "tests/kernel/guest_crowd/harness/crowd.h"
 
 namespace saker::bench {
 namespace {
 
+using testing::cpu_seconds_of;
 using testing::Crowd;
-using testing::text_of;
 
 constexpr size_t kEvents = 1'000'000;
-
-double cpu_seconds(pid_t pid) {
-  clockid_t clock{};
-  timespec time{};
-  clock_getcpuclockid(pid, &clock);
-  clock_gettime(clock, &time);
-  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
-}
-
-double peak_memory_mib(pid_t pid) {
-  constexpr std::string_view kKey = "VmHWM:";
-  const std::string status = text_of(fmt::format("/proc/{}/status", pid));
-  return std::stod(status.substr(status.find(kKey) + kKey.size())) / 1024;
-}
 
 // The guests send while the daemon is stopped, so that their own work is not in the time.
 Result<double> measure(size_t guests, double baseline_rate) {
@@ -35,13 +22,13 @@ Result<double> measure(size_t guests, double baseline_rate) {
   crowd.add_guests(guests);
   daemon.send(SIGSTOP);
   crowd.send(kEvents / guests / Crowd::kBatchEvents);
-  const double cpu_before = cpu_seconds(daemon.pid());
+  const double cpu_before = cpu_seconds_of(daemon.pid());
   const auto start = std::chrono::steady_clock::now();
   daemon.send(SIGCONT);
   crowd.await_acknowledgement();
   const std::chrono::duration<double> wall = std::chrono::steady_clock::now() - start;
-  const double cpu = cpu_seconds(daemon.pid()) - cpu_before;
-  const double memory_mib = peak_memory_mib(daemon.pid());
+  const double cpu = cpu_seconds_of(daemon.pid()) - cpu_before;
+  const double memory_mib = static_cast<double>(testing::memory_kib(daemon.pid(), "VmHWM")) / 1024;
   daemon.stop();
 
   const size_t recorded = testing::count_of(
