@@ -31,10 +31,14 @@ TEST_F(FencedSandbox, DISABLED_IsHeldWithAndWithoutTheDaemonUntilUnpinned) {
   Words flags = runsc.daemon_flags();
   flags.insert(flags.end(), {"--policy", write_policy(R"(
       allow: ["192.0.2.1:8001", "[2001:db8::1]:8001"], listen: ["0.0.0.0:7001"])")});
+  const auto is_fenced = [] {
+    return has(outside("tc filter show dev host0 ingress"), "bpf") &&
+           has(outside("tc filter show dev host0 egress"), "bpf");
+  };
   daemon.start(flags);
   const auto shell =
       runsc.shell({.id = runsc.unique_id("fenced")}, {.network_namespace = inner_namespace()});
-  ASSERT_TRUE(eventually([] { return has(outside("tc filter show dev host0 ingress"), "bpf"); }));
+  ASSERT_TRUE(eventually(is_fenced));
   daemon.await_event({"its policy was not yet bound"});
   expect_fenced(*shell);
   const std::string finding = daemon.await_alert({"192.0.2.1:8002"});
@@ -54,11 +58,13 @@ TEST_F(FencedSandbox, DISABLED_IsHeldWithAndWithoutTheDaemonUntilUnpinned) {
   const CommandResult unpinned =
       daemon.saker({"unpin", "--runtime-directory", daemon.runtime_directory()});
   EXPECT_TRUE(has(unpinned.out, "released 1 session")) << unpinned.err;
+  EXPECT_FALSE(is_fenced());
   EXPECT_EQ(fetch(*shell, "192.0.2.1:8002"), "hello");
   EXPECT_EQ(call("7002").out, "served");
 
   daemon.start(flags);
-  EXPECT_TRUE(eventually([&] { return fetch(*shell, "192.0.2.1:8002") != "hello"; }));
+  // A forbidden connection that is under way as the fence rises gets no reset, and would hang.
+  ASSERT_TRUE(eventually(is_fenced));
   expect_fenced(*shell);
   shell->type("exit\n");
   shell->await_exit();
