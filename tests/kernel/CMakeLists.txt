@@ -20,6 +20,8 @@ add_subdirectory(daemon/harness)
 saker_tests(daemon kernel HOST_ONLY saker_daemon_harness saker_runsc_harness saker_simulated_guest
             saker_trail)
 saker_tests(service kernel HOST_ONLY saker_daemon_harness)
+saker_tests(manual kernel HOST_ONLY saker_daemon_harness PkgConfig::re2 yaml-cpp)
+target_sources(kernel_manual_test PRIVATE ../unit/manual/markdown.cpp)
 saker_tests(baseline kernel HOST_ONLY saker_daemon_harness saker_container_harness
             saker_simulated_guest saker_baseline)
 

@@ -31,6 +31,7 @@ saker_tests(baseline_model unit saker_baseline)
 saker_tests(generate unit saker_trail saker_sessions saker_policy nlohmann_json::nlohmann_json)
 saker_tests(delivery unit saker_outputs)
 target_sources(unit_delivery_test PRIVATE trail/sample_trail.cpp)
+saker_tests(manual unit PkgConfig::re2)
 add_subdirectory(limits/harness)
 saker_tests(limits unit saker_limit_cases saker_api saker_report saker_simulated_guest
             saker_guest_agent)
