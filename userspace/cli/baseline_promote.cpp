@@ -50,7 +50,7 @@ void add_baseline_promote_commands(Command& baseline) {
     });
     return command;
   };
-  add("promote", "Make a frozen copy of what the daemon has learnt of a workload alert",
+  add("promote", "Freeze what the daemon has learnt of a workload, and alert by it",
       "promoted; it alerts from now on",
       [](const DaemonClient& client, const OrderArguments& given) {
         return client.promote(given.workload, given.is_forced);

@@ -1,5 +1,7 @@
 #include "cli/command.h"
 
+#include <absl/strings/str_join.h>
+
 #include <CLI/CLI.hpp>
 #include <cstdio>
 
@@ -8,12 +10,13 @@
 namespace saker {
 namespace {
 
+constexpr std::string_view kExampleHeading = "Example:\n  ";
+
 // CLI11 splits a word like "[a,b]" that is given to a list. A NUL, which no argument can hold,
 // hides the closing bracket until the word is stored.
-std::vector<std::string> shielded_words_last_first(int argc, char** argv) {
-  std::vector<std::string> words;
-  for (int i = argc - 1; i > 0; --i) {
-    std::string& word = words.emplace_back(argv[i]);
+std::vector<std::string> shielded_words_last_first(std::vector<std::string> words) {
+  std::ranges::reverse(words);
+  for (std::string& word : words) {
     if (word.ends_with(']')) word += '\0';
   }
   return words;
@@ -39,6 +42,41 @@ std::string refuse_empty(const std::string& word) {
   return word.empty() ? "the value is empty" : "";
 }
 
+std::string words_of(const CLI::App& app) {
+  const CLI::App* const parent = app.get_parent();
+  return parent == nullptr ? app.get_name() : words_of(*parent) + " " + app.get_name();
+}
+
+ParameterUsage usage_of(const CLI::Option& option) {
+  ParameterUsage usage{
+      .value = option.get_positional() ? option.get_name() : option.get_type_name(),
+      .help = option.get_description(),
+      .is_required = option.get_required(),
+      .takes_many_words = option.get_expected_max() > 1};
+  for (const std::string& name : option.get_snames()) usage.names.push_back("-" + name);
+  for (const std::string& name : option.get_lnames()) usage.names.push_back("--" + name);
+  if (option.get_items_expected_max() == 0) usage.value.clear();
+  return usage;
+}
+
+CommandUsage usage_of(const CLI::App& app) {
+  const std::string text = app.get_footer().substr(kExampleHeading.size());
+  const size_t gap = text.find("\n\n");
+  CommandUsage usage{.name = app.get_name(),
+                     .words = words_of(app),
+                     .summary = app.get_description(),
+                     .example = text.substr(0, gap),
+                     .remarks = gap == std::string::npos ? "" : text.substr(gap + 2),
+                     .runs_another_program = app.get_positionals_at_end()};
+  for (const CLI::Option* option : app.get_options()) {
+    (option->get_positional() ? usage.arguments : usage.options).push_back(usage_of(*option));
+  }
+  for (const CLI::App* child : app.get_subcommands({})) {
+    usage.subcommands.push_back(usage_of(*child));
+  }
+  return usage;
+}
+
 }  // namespace
 
 struct Command::Program {
@@ -51,11 +89,45 @@ struct Command::Program {
   std::string version;
 };
 
+namespace {
+
+struct ProgramParser {
+  CLI::App app{"Watch, stop and record what an AI agent does.", "saker"};
+  Command::Program program;
+
+  ProgramParser(const std::string& version, const std::function<void(Command&)>& declare)
+      : program{.version = version} {
+    app.set_version_flag("--version", "saker " + version);
+    app.footer(
+        fmt::format("{}sudo saker run --policy coding-agent -- my-agent\n\n"
+                    "Each subcommand has a --help of its own.",
+                    kExampleHeading));
+    app.get_formatter()->label("Positionals", "Arguments");
+    app.get_formatter()->label("REQUIRED", "(required)");
+    Command root(app, program);
+    declare(root);
+  }
+
+  const CLI::App& chosen() const {
+    const CLI::App* deepest = &app;
+    while (!deepest->get_subcommands().empty()) deepest = deepest->get_subcommands().front();
+    return *deepest;
+  }
+
+  // Null for a command that only groups others.
+  const Command::Program::Entry* chosen_entry() const {
+    const auto entry = std::ranges::find(program.entries, &chosen(), &Command::Program::Entry::app);
+    return entry == program.entries.end() ? nullptr : &*entry;
+  }
+};
+
+}  // namespace
+
 Command Command::subcommand(const std::string& name, const std::string& summary,
                             const std::string& example) {
   app_->require_subcommand(0, 1);
   CLI::App* const child = app_->add_subcommand(name, summary);
-  child->footer(example.empty() ? "" : "Example:\n  " + example);
+  child->footer(std::string(kExampleHeading) + example);
   return {*child, *program_};
 }
 
@@ -91,7 +163,8 @@ Command& Command::list_option(const std::string& names, const std::string& value
 
 Command& Command::choice(const std::string& names, const std::vector<std::string>& choices,
                          std::string& target, const std::string& help) {
-  app_->add_option(names, assign_to(target), help)->type_name("")->check(CLI::IsMember(choices));
+  CLI::Option* const option = app_->add_option(names, assign_to(target), help);
+  option->type_name(absl::StrJoin(choices, "|"))->check(CLI::IsMember(choices).description(""));
   return *this;
 }
 
@@ -118,45 +191,48 @@ Command& Command::trailing_command(std::vector<std::string>& target, const std::
 
 const std::string& Command::version() const { return program_->version; }
 
+CommandUsage Command::usage() const { return usage_of(*app_); }
+
 void Command::runs(Body body, int error_status) {
   program_->entries.push_back({app_, std::move(body), error_status});
 }
 
 int run_program(int argc, char** argv, const std::string& version,
                 const std::function<void(Command&)>& declare) {
-  CLI::App app("Watch, stop and record what an AI agent does.", "saker");
-  app.set_version_flag("--version", "saker " + version);
-  Command::Program program{.version = version};
-  Command root(app, program);
-  declare(root);
-
+  ProgramParser parser(version, declare);
   std::optional<std::string> usage_error;
   try {
-    app.parse(shielded_words_last_first(argc, argv));
+    parser.app.parse(shielded_words_last_first({argv + std::min(argc, 1), argv + argc}));
   } catch (const CLI::Success& request) {
-    return app.exit(request);
+    return parser.app.exit(request);
   } catch (const CLI::ParseError& error) {
     usage_error = error.what();
   }
 
-  const CLI::App* chosen = &app;
-  std::string words = "saker";
-  while (!chosen->get_subcommands().empty()) {
-    chosen = chosen->get_subcommands().front();
-    words += " " + chosen->get_name();
-  }
-  const auto entry = std::ranges::find(program.entries, chosen, &Command::Program::Entry::app);
-  const bool has_body = entry != program.entries.end();
-  if (!has_body && !usage_error) {
-    std::fputs(app.help().c_str(), stderr);
+  const Command::Program::Entry* const entry = parser.chosen_entry();
+  if (entry == nullptr && !usage_error) {
+    std::fputs(parser.app.help().c_str(), stderr);
     return kExitError;
   }
   const Result<int> status =
-      usage_error ? fail("{}; see `{} --help`", *usage_error, words) : entry->body();
+      usage_error ? fail("{}; see `{} --help`", *usage_error, words_of(parser.chosen()))
+                  : entry->body();
   if (status) return *status;
   // Unlike fmt::print, this does not throw when standard error is closed.
   std::fputs(fmt::format("saker: {}\n", for_terminal(status.error().message)).c_str(), stderr);
-  return has_body ? entry->error_status : kExitError;
+  return entry != nullptr ? entry->error_status : kExitError;
+}
+
+Result<std::string> parse_only(const std::vector<std::string>& words,
+                               const std::function<void(Command&)>& declare) {
+  ProgramParser parser("", declare);
+  try {
+    parser.app.parse(shielded_words_last_first(words));
+  } catch (const CLI::ParseError& error) {
+    return fail("{}", error.what());
+  }
+  if (parser.chosen_entry() == nullptr) return fail("a subcommand is missing");
+  return words_of(parser.chosen());
 }
 
 }  // namespace saker

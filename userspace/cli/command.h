@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/usage.h"
 #include "sys/result.h"
 
 namespace CLI {  // NOLINT(readability-identifier-naming)
@@ -26,9 +27,9 @@ class Command {
 
   Command(CLI::App& app, Program& program) : app_(&app), program_(&program) {}
 
-  // The example ends the command's --help.
+  // The example ends the command's --help. Remarks may follow it, after an empty line.
   Command subcommand(const std::string& name, const std::string& summary,
-                     const std::string& example = {});
+                     const std::string& example);
 
   // `names` is like "-r,--rules"; `value` is the placeholder in the help, like "FILE".
   Command& flag(const std::string& names, bool& target, const std::string& help);
@@ -51,6 +52,7 @@ class Command {
   Command& trailing_command(std::vector<std::string>& target, const std::string& help);
 
   const std::string& version() const;  // of the program
+  CommandUsage usage() const;          // with what has been declared so far
 
   // The body's value is the exit status. Its error, like a usage error, is printed as one line and
   // gives `error_status`.
@@ -64,5 +66,10 @@ class Command {
 // Parses the command line against the commands that `declare` adds, and runs the chosen one.
 int run_program(int argc, char** argv, const std::string& version,
                 const std::function<void(Command&)>& declare);
+
+// Parses the words after the program's name, and runs nothing. Returns the words of the command
+// that would run, such as "saker rules check".
+Result<std::string> parse_only(const std::vector<std::string>& words,
+                               const std::function<void(Command&)>& declare);
 
 }  // namespace saker

@@ -18,7 +18,8 @@ Result<int> print_config(const GvisorOptions& options) {
 
 void add_gvisor_command(Command& root) {
   const auto options = std::make_shared<GvisorOptions>();
-  root.subcommand("gvisor", "Set gVisor up to report to the daemon")
+  root.subcommand("gvisor", "Set gVisor up to report to the daemon",
+                  "saker gvisor config --socket /run/saker/gvisor.sock")
       .subcommand("config", "Print the file for runsc --pod-init-config",
                   "saker gvisor config --socket /run/saker/gvisor.sock > /etc/saker/runsc.json")
       .required_option("--socket", "PATH", options->socket, "The daemon's --gvisor-socket")

@@ -23,7 +23,7 @@ Result<int> generate(const std::string& path) {
 
 void add_key_command(Command& root) {
   const auto path = std::make_shared<std::string>();
-  root.subcommand("key", "Manage the keys that sign trails")
+  root.subcommand("key", "Manage the keys that sign trails", "saker key generate -o ci.key")
       .subcommand("generate", "Make a signing key; never overwrites one",
                   "saker key generate -o ci.key")
       .required_option("-o,--output", "FILE", *path,

@@ -128,7 +128,8 @@ Result<int> test_outputs(const TestArguments& arguments, const std::string& vers
 
 void add_outputs_command(Command& root) {
   const auto arguments = std::make_shared<TestArguments>();
-  root.subcommand("outputs", "Check the outputs that deliver findings to a SIEM")
+  root.subcommand("outputs", "Check the outputs that deliver findings to a SIEM",
+                  "sudo saker outputs test")
       .subcommand("test", "Send one sample to each output; exit with 1 if one fails",
                   "sudo saker outputs test -c saker.yaml splunk")
       .arguments("NAME", arguments->names, "Only these outputs (default: all)")

@@ -66,7 +66,8 @@ Result<int> check(CheckArguments arguments) {
 void add_policy_command(Command& root) {
   const auto arguments = std::make_shared<CheckArguments>();
   Command policy =
-      root.subcommand("policy", "Generate and check policies, and see how this host holds them");
+      root.subcommand("policy", "Generate and check policies, and see how this host holds them",
+                      "saker policy check agent.yaml");
   Command command = policy.subcommand("check", "Load each policy; exit 1 if one is invalid",
                                       "saker policy check agent.yaml coding-agent+git-hosts");
   command.arguments("POLICY", arguments->sources, "Policy files or presets' names")

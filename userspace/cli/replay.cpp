@@ -257,7 +257,8 @@ void add_replay_command(Command& root) {
                 "A trail's directory, a session id, `last`, or JSON events (a file or -)")
       .repeated_option("-r,--rules", "RULES", arguments->rules,
                        "A rule file or directory, or `shipped`, which is the default")
-      .option("--policy", "P", arguments->policy.request.source, "A policy file or a preset's name")
+      .option("--policy", "POLICY", arguments->policy.request.source,
+              "A policy file or a preset's name")
       .option("--baseline", "FILE", arguments->baseline,
               "Score each session that this baseline fits")
       .option("--session", "ID", arguments->session, "Only this session")

@@ -71,7 +71,8 @@ void add_rules_command(Command& root) {
   const auto arguments = std::make_shared<RulesArguments>();
   const std::string files_help =
       "Rule files or directories, loaded in order; without any, the shipped rules";
-  Command rules = root.subcommand("rules", "Check, test and list detection rules");
+  Command rules = root.subcommand("rules", "Check, test and list detection rules",
+                                  "saker rules check local.yaml");
   rules
       .subcommand("check", "Report every error and warning; exit 1 if there is an error",
                   "saker rules check falco_rules.yaml local.yaml")

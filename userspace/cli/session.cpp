@@ -95,7 +95,8 @@ Result<int> list_sessions(const SessionArguments& arguments) {
 
 void add_session_command(Command& root) {
   const auto arguments = std::make_shared<SessionArguments>();
-  Command session = root.subcommand("session", "List and control the daemon's live sessions");
+  Command session = root.subcommand("session", "List and control the daemon's live sessions",
+                                    "sudo saker session list");
   const auto add = [&](const std::string& name, const char* summary, const std::string& example) {
     return arguments->daemon
         .add_to(session.subcommand(name, summary, "sudo saker session " + name + example))
@@ -108,7 +109,7 @@ void add_session_command(Command& root) {
   add("bind", "Give a running session labels and a policy",
       " warm-3 --policy coding-agent --label task=review")
       .argument("ID", arguments->session, id_help)
-      .option("--policy", "P", arguments->policy, "A policy's file, or a preset's name")
+      .option("--policy", "POLICY", arguments->policy, "A policy's file, or a preset's name")
       .repeated_option("--label", "K=V", arguments->labels, "A label for the session")
       .runs([arguments] { return bind_session(*arguments); });
   for (const Order& order : kOrders) {

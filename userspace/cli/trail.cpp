@@ -98,7 +98,8 @@ Result<int> extract(const ExtractArguments& arguments) {
 
 void add_trail_command(Command& root) {
   const auto trail = std::make_shared<std::string>();
-  Command group = root.subcommand("trail", "Work with trails and their proofs");
+  Command group = root.subcommand("trail", "Work with trails and their proofs",
+                                  "saker trail checkpoint last > run.checkpoint");
   add_trail_prune_command(group);
   group
       .subcommand("checkpoint",
@@ -109,8 +110,9 @@ void add_trail_command(Command& root) {
 
   const auto arguments = std::make_shared<ExtractArguments>();
   group
-      .subcommand("extract", "Copy one session with its proofs, showing only hashes of the others",
-                  "saker trail extract TRAIL --session 3f9c2a71d0be -o evidence")
+      .subcommand(
+          "extract", "Copy one session with its proofs, showing only hashes of the others",
+          "saker trail extract /var/lib/saker/trails/daemon --session 3f9c2a71d0be -o evidence")
       .argument("TRAIL", arguments->trail, "A trail's directory, a session id, or `last`")
       .option("--session", "ID", arguments->session,
               "The session, if TRAIL leaves a choice; `saker sessions` lists them")
