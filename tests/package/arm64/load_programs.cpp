@@ -101,7 +101,7 @@ void load_network_programs() {
   check(load(filters->skeleton), "the veth filters load");
 }
 
-int check_record(void* count, void* bytes, size_t size) {
+int check_record(void* count, void* bytes, size_t /*room*/) {
   const auto* header = static_cast<const wire_header*>(bytes);
   if (header->type != WIRE_OPENAT) return 0;
   ++*static_cast<int*>(count);
@@ -113,7 +113,7 @@ int check_record(void* count, void* bytes, size_t size) {
   bool has_file = false;
   struct stat file{};
   fstatat(kDirectoryFd, kFileName, &file, 0);
-  for (size_t offset = sizeof(wire_header); offset + sizeof(wire_section) <= size;) {
+  for (size_t offset = sizeof(wire_header); offset + sizeof(wire_section) <= header->size;) {
     const auto* section =
         reinterpret_cast<const wire_section*>(static_cast<const char*>(bytes) + offset);
     const void* const body = section + 1;
