@@ -3,10 +3,10 @@ install(FILES saker.yaml saker-guest.service index-template.json
               ${PROJECT_SOURCE_DIR}/docs/configuration.schema.json
         DESTINATION ${CMAKE_INSTALL_DATADIR}/saker)
 # These are built into the program too; the copies are for reading.
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/rules DESTINATION ${CMAKE_INSTALL_DATADIR}/saker
+install(DIRECTORY ../rules DESTINATION ${CMAKE_INSTALL_DATADIR}/saker
         FILES_MATCHING PATTERN *.yaml)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES ../README.md ../CONTRIBUTING.md ../SECURITY.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 # install_printed(FILE ARGUMENTS): what saker prints when given the arguments.
 function(install_printed file arguments)
