@@ -1,17 +1,18 @@
 #include "enforce/freezer.h"
 
 namespace saker {
+namespace {
 
-bool Freezer::is_held(FreezeReason reason) const {
-  const std::lock_guard lock(mutex_);
-  return reasons_.test(static_cast<size_t>(reason));
-}
+unsigned bit_of(FreezeReason reason) { return 1U << static_cast<unsigned>(reason); }
+
+}  // namespace
+
+bool Freezer::is_held(FreezeReason reason) const { return (reasons_ & bit_of(reason)) != 0; }
 
 Result<> Freezer::set(FreezeReason reason, bool held) {
   const std::lock_guard lock(mutex_);
-  auto reasons = reasons_;
-  reasons.set(static_cast<size_t>(reason), held);
-  if (reasons.any() != reasons_.any()) SAKER_TRY(cgroup_.set_frozen(reasons.any()));
+  const unsigned reasons = held ? reasons_ | bit_of(reason) : reasons_ & ~bit_of(reason);
+  if ((reasons != 0) != (reasons_ != 0)) SAKER_TRY(cgroup_.set_frozen(reasons != 0));
   reasons_ = reasons;
   return {};
 }

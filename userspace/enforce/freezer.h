@@ -1,6 +1,6 @@
 #pragma once
 
-#include <bitset>
+#include <atomic>
 #include <cstdint>
 #include <mutex>
 
@@ -18,14 +18,14 @@ class Freezer {
 
   Result<> hold(FreezeReason reason) { return set(reason, true); }
   Result<> release(FreezeReason reason) { return set(reason, false); }
-  bool is_held(FreezeReason reason) const;
+  bool is_held(FreezeReason reason) const;  // takes no lock, so it cannot delay a freeze
 
  private:
   Result<> set(FreezeReason reason, bool held);
 
   const Cgroup& cgroup_;
-  mutable std::mutex mutex_;
-  std::bitset<8> reasons_;
+  std::mutex mutex_;
+  std::atomic<unsigned> reasons_ = 0;  // a bit for each
 };
 
 }  // namespace saker

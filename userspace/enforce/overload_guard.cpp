@@ -24,12 +24,16 @@ void run_ahead_of_the_workload() {
 }  // namespace
 
 OverloadGuard::OverloadGuard()
-    : bell_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)), thread_([this] { watch(); }) {}
+    : bell_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)), thread_([this] { watch(); }) {
+  has_started_.wait(false);  // or a flood could keep it from ever taking its priority
+}
 
 void OverloadGuard::add(Freezer& freezer, std::function<double()> backlog,
                         std::function<void(bool)> on_change) {
   const std::lock_guard lock(mutex_);
-  guarded_[&freezer] = {.backlog = std::move(backlog), .on_change = std::move(on_change)};
+  Guarded& guarded = guarded_[&freezer];
+  guarded.backlog = std::move(backlog);
+  guarded.on_change = std::move(on_change);
 }
 
 void OverloadGuard::remove(Freezer& freezer) {
@@ -37,7 +41,7 @@ void OverloadGuard::remove(Freezer& freezer) {
   auto removed = guarded_.extract(&freezer);
   if (!removed) return;
   adjust(freezer, removed.mapped(), 0);
-  if (removed.mapped().paused_at) --paused_;  // its cgroup is gone
+  if (removed.mapped().is_paused) --paused_;  // its cgroup is gone
 }
 
 void OverloadGuard::stop() {
@@ -51,15 +55,15 @@ void OverloadGuard::stop() {
 }
 
 Pauses OverloadGuard::take_pauses(Freezer& freezer) {
-  const std::lock_guard lock(mutex_);
   const auto found = guarded_.find(&freezer);
-  return found == guarded_.end() ? Pauses{} : std::exchange(found->second.pauses, {});
+  if (found == guarded_.end() || found->second.ended_pauses == 0) return {};
+  return {.count = found->second.ended_pauses.exchange(0),
+          .duration = std::chrono::nanoseconds(found->second.paused_ns.exchange(0))};
 }
 
-bool OverloadGuard::has_pauses(Freezer& freezer) {
-  const std::lock_guard lock(mutex_);
+bool OverloadGuard::has_pauses(Freezer& freezer) const {
   const auto found = guarded_.find(&freezer);
-  return found != guarded_.end() && (found->second.paused_at || found->second.pauses.count > 0);
+  return found != guarded_.end() && (found->second.is_paused || found->second.ended_pauses > 0);
 }
 
 void OverloadGuard::rouse() {
@@ -79,6 +83,8 @@ void OverloadGuard::sleep_while_dozing() {
 
 void OverloadGuard::watch() {
   run_ahead_of_the_workload();
+  has_started_ = true;
+  has_started_.notify_one();
   std::unique_lock lock(mutex_);
   while (!stopping_.wait_for(lock, kCheckInterval, [this] { return is_stopping_; })) {
     if (wake_fd_ >= 0 && paused_ == 0 && bell_) {
@@ -93,17 +99,20 @@ void OverloadGuard::watch() {
 }
 
 void OverloadGuard::adjust(Freezer& freezer, Guarded& guarded, double backlog) {
-  if (!guarded.paused_at && backlog >= kFreezeAtBacklog) {
+  if (!guarded.is_paused && backlog >= kFreezeAtBacklog) {
     const auto now = std::chrono::steady_clock::now();
     if (guarded.on_change) guarded.on_change(true);
     if (!freezer.hold(FreezeReason::kOverload)) return;
     guarded.paused_at = now;
+    guarded.is_paused = true;
     ++paused_;
-  } else if (guarded.paused_at && backlog <= kThawAtBacklog &&
+  } else if (guarded.is_paused && backlog <= kThawAtBacklog &&
              freezer.release(FreezeReason::kOverload)) {
-    ++guarded.pauses.count;
-    guarded.pauses.duration += std::chrono::steady_clock::now() - *guarded.paused_at;
-    guarded.paused_at.reset();
+    // In this order, so that the reader misses neither the pause nor its length.
+    guarded.paused_ns +=
+        std::chrono::nanoseconds(std::chrono::steady_clock::now() - guarded.paused_at).count();
+    ++guarded.ended_pauses;
+    guarded.is_paused = false;
     --paused_;
     if (guarded.on_change) guarded.on_change(false);
   }

@@ -7,7 +7,6 @@
 #include <functional>
 #include <map>
 #include <mutex>
-#include <optional>
 #include <thread>
 
 #include "enforce/freezer.h"
@@ -21,7 +20,8 @@ struct Pauses {
 };
 
 // `overload: pause`. Freezes a session that outruns its reader, until the ring has drained. It has
-// a thread of its own because the reader is the one that may be stuck.
+// a thread of its own because the reader is the one that may be stuck. Only the reader calls it,
+// and what it calls in each turn takes no lock, so it may be stuck anywhere in there.
 class OverloadGuard {
  public:
   OverloadGuard();
@@ -40,7 +40,7 @@ class OverloadGuard {
 
   // Those that have ended since the last call.
   Pauses take_pauses(Freezer& freezer);
-  bool has_pauses(Freezer& freezer);  // those, or one that has not ended
+  bool has_pauses(Freezer& freezer) const;  // those, or one that has not ended
 
   // Lets the guard sleep while the reader does. From `doze` until `rouse` the reader must not read,
   // and any record must make `wake_fd` readable.
@@ -51,8 +51,10 @@ class OverloadGuard {
   struct Guarded {
     std::function<double()> backlog;
     std::function<void(bool)> on_change;
-    std::optional<std::chrono::steady_clock::time_point> paused_at;
-    Pauses pauses;
+    std::chrono::steady_clock::time_point paused_at;
+    std::atomic<bool> is_paused = false;
+    std::atomic<uint64_t> ended_pauses = 0;
+    std::atomic<int64_t> paused_ns = 0;
   };
 
   void watch();
@@ -62,10 +64,11 @@ class OverloadGuard {
   std::mutex mutex_;
   std::condition_variable stopping_;
   bool is_stopping_ = false;
-  std::map<Freezer*, Guarded> guarded_;
+  std::map<Freezer*, Guarded> guarded_;  // the reader changes it under the lock
   size_t paused_ = 0;
   std::atomic<int> wake_fd_ = -1;  // while it may doze
   UniqueFd bell_;
+  std::atomic<bool> has_started_ = false;
   std::thread thread_;
 };
 
