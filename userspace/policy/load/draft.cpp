@@ -5,6 +5,7 @@
 
 #include "event/field.h"
 #include "event/isolation_names.h"
+#include "policy/clause_lists.h"
 #include "sys/nearest_word.h"
 
 namespace saker::policy_load {
@@ -13,35 +14,14 @@ namespace {
 using enum PolicyKey;
 using Words = std::vector<std::string_view>;
 
-struct ListKey {
-  std::string_view name;
-  PolicyKey key;
-  std::variant<AllowList<PathClause> Policy::*, std::vector<PathClause> Policy::*,
-               AllowList<NetworkClause> Policy::*, std::vector<SyscallClause> Policy::*>
-      member;
-};
-
-constexpr ListKey kLists[] = {
-    {"files.read", kFilesRead, &Policy::read},
-    {"files.write", kFilesWrite, &Policy::write},
-    {"files.readonly", kFilesReadonly, &Policy::readonly},
-    {"files.deny", kFilesDeny, &Policy::deny},
-    {"files.private", kFilesWrite, &Policy::private_directories},
-    {"exec.allow", kExecAllow, &Policy::exec_allow},
-    {"exec.deny", kExecDeny, &Policy::exec_deny},
-    {"network.allow", kNetworkAllow, &Policy::network_allow},
-    {"network.listen", kNetworkListen, &Policy::network_listen},
-    {"syscalls.deny", kSyscallsDeny, &Policy::syscalls_deny},
-    {"syscalls.allow", kSyscallsDeny, &Policy::syscalls_allow},
-};
 constexpr std::string_view kLimitKeys[] = {"limits.pids", "limits.memory", "limits.time"};
 constexpr std::string_view kSections[] = {"files", "exec", "network", "syscalls", "limits"};
 constexpr std::string_view kTopKeys[] = {"version",   "name",    "extends",     "match",
                                          "isolation", "require", "on_violation"};
 
-const ListKey* find_list(std::string_view name) {
-  const ListKey* list = std::ranges::find(kLists, name, &ListKey::name);
-  return list == std::end(kLists) ? nullptr : list;
+const ClauseList* find_list(std::string_view name) {
+  const ClauseList* list = std::ranges::find(kClauseLists, name, &ClauseList::name);
+  return list == std::end(kClauseLists) ? nullptr : list;
 }
 
 template <typename T>
@@ -98,7 +78,7 @@ Words keys_in(std::string_view section) {
     const size_t dot = name.find('.');
     if (name.substr(0, dot) == section) keys.push_back(name.substr(dot + 1));
   };
-  for (const ListKey& list : kLists) consider(list.name);
+  for (const ClauseList& list : kClauseLists) consider(list.name);
   for (const std::string_view name : kLimitKeys) consider(name);
   return keys;
 }
@@ -135,7 +115,7 @@ class Reader {
   }
 
   Result<> read_value(const std::string& key, const YamlNode& value) {
-    if (const ListKey* list = find_list(key)) return read_list(*list, value);
+    if (const ClauseList* list = find_list(key)) return read_list(*list, value);
     if (std::ranges::count(kSections, key) != 0) return read_map(key, value);
     if (key == "match") return read_match(value);
     if (key == "isolation") return read_isolation(value);
@@ -160,7 +140,7 @@ class Reader {
     return {};
   }
 
-  Result<> read_list(const ListKey& list, const YamlNode& value) {
+  Result<> read_list(const ClauseList& list, const YamlNode& value) {
     const bool is_allow_list = std::visit(
         [&](auto member) {
           present(policy_.*member);
@@ -255,7 +235,7 @@ Result<> add_entry(Draft& draft, std::string_view list, Clause written) {
       written.entry.starts_with(fmt::format("${{{}}}", kGitVariable))) {
     return {};
   }
-  const ListKey& target = *find_list(list);
+  const ClauseList& target = *find_list(list);
   written.key = target.key;
   return std::visit(
       [&](auto member) { return append(present(draft.policy.*member), written, draft); },

@@ -1,5 +1,6 @@
 #include "sources/guest/protocol/codec.h"
 
+#include "policy/clause_lists.h"
 #include "sources/guest/protocol/schema.h"
 
 namespace saker::guest {
@@ -79,17 +80,9 @@ void keep_known(AllowList<T>& list, PolicyKey key) {
 
 Result<> tidy(Hold& hold) {
   for (Policy& policy : hold.policies) {
-    keep_known(policy.read, PolicyKey::kFilesRead);
-    keep_known(policy.write, PolicyKey::kFilesWrite);
-    keep_known(policy.readonly, PolicyKey::kFilesReadonly);
-    keep_known(policy.deny, PolicyKey::kFilesDeny);
-    keep_known(policy.private_directories, PolicyKey::kFilesWrite);
-    keep_known(policy.exec_allow, PolicyKey::kExecAllow);
-    keep_known(policy.exec_deny, PolicyKey::kExecDeny);
-    keep_known(policy.network_allow, PolicyKey::kNetworkAllow);
-    keep_known(policy.network_listen, PolicyKey::kNetworkListen);
-    keep_known(policy.syscalls_deny, PolicyKey::kSyscallsDeny);
-    keep_known(policy.syscalls_allow, PolicyKey::kSyscallsDeny);
+    for (const ClauseList& list : kClauseLists) {
+      std::visit([&](auto member) { keep_known(policy.*member, list.key); }, list.member);
+    }
   }
   return {};
 }
