@@ -171,9 +171,12 @@ void clear_slot(session_state& state) {
   // In this order the backlog never seems to grow.
   shared(state.written_bytes).store(0);
   shared(state.read_bytes).store(0);
-  state.is_doomed = state.is_porous = state.is_full = 0;
-  state.lost_events = state.holders = state.has_counts = 0;
-  std::ranges::fill(state.counts, 0);
+  // A new member of the state stops this from compiling.
+  auto& [key, is_doomed, read_bytes, is_porous, is_full, padding, written_bytes, lost_events,
+         holders, has_counts, more_padding, counts] = state;
+  is_doomed = is_porous = is_full = 0;
+  lost_events = holders = has_counts = 0;
+  std::ranges::fill(counts, 0);
 }
 
 void destroy_link(bpf_link* link) { bpf_link__destroy(link); }
