@@ -1,6 +1,7 @@
-# SAKER_SANITIZE=address is ASan and UBSan, with libFuzzer's coverage; thread is TSan. Both need clang.
+# SAKER_SANITIZE=address is ASan and UBSan; thread is TSan. Both need clang.
 
 set(SAKER_SANITIZE "" CACHE STRING "Build with sanitizers: address or thread")
+option(SAKER_SANITIZE_LONG "For long runs, which repay twice the time to compile: optimise, and add libFuzzer's coverage" OFF)
 
 # saker_unsanitized(TARGET...): programs that are linked statically, or whose calls a test counts.
 function(saker_unsanitized)
@@ -18,18 +19,28 @@ elseif(SAKER_SANITIZE STREQUAL address)
   # These four checks double the time to compile, and ASan reports most of what they would.
   set(sanitizers -fsanitize=address,undefined -fno-sanitize=null,vptr,object-size,function
                  -fno-sanitize-recover=all)
-  set(SAKER_SOURCE_FLAGS -fsanitize=fuzzer-no-link)
+  if(SAKER_SANITIZE_LONG)
+    set(SAKER_SOURCE_FLAGS -fsanitize=fuzzer-no-link)
+  endif()
 elseif(SAKER_SANITIZE STREQUAL thread)
   set(sanitizers -fsanitize=thread)
 else()
   message(FATAL_ERROR "SAKER_SANITIZE is '${SAKER_SANITIZE}'; set it to address or thread")
 endif()
 
-set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
+if(SAKER_SANITIZE_LONG)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
+else()
+  set(CMAKE_CXX_FLAGS_RELEASE "-O0 -DNDEBUG")
+endif()
 # The ordinary build reports the warnings.
 add_compile_options(${sanitizers} -w -fno-omit-frame-pointer -gline-tables-only
                     -fdebug-compilation-dir=.)
 add_link_options(${sanitizers})
+# ccache does not know that the last option keeps the directory out of the objects.
+if(CMAKE_CXX_COMPILER_LAUNCHER)
+  list(PREPEND CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_NOHASHDIR=1)
+endif()
 
 # GCC, which built Debian's libfmt, gives this function another symbol than clang does.
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/fmt_for_clang.cpp CONTENT [[
