@@ -49,7 +49,8 @@ TEST_F(Generalising, HidesWhatVariesAndKeepsNames) {
 TEST_F(Generalising, ASmallPidLeavesSystemNamesAlone) {
   for (const uint32_t pid : {86, 64, 12}) {
     scene_.spawn(kAgentPid, pid, "/usr/bin/cc", {"cc"});
-    for (const char* path : {"/usr/lib/gcc/x86_64-linux-gnu/12/cc1", "/w/lib.linux-x86_64/a"}) {
+    for (const char* path : {"/usr/lib/gcc/x86_64-linux-gnu/12/cc1", "/w/lib.linux-x86_64/a",
+                             "/w/lib.linux-aarch64/a", "/w/linux_arm64/a", "/w/linux_amd64/a"}) {
       EXPECT_EQ(general(path), path);
     }
     EXPECT_EQ(general(fmt::format("/w/out.{}", pid)), "/w/out.*");

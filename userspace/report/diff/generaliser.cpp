@@ -36,6 +36,15 @@ inline Text leading(Text text, bool (*belongs)(char)) {
   return {text.begin(), std::ranges::find_if_not(text, belongs)};
 }
 
+// In a pid namespace, the numbers in these names are likely pids too.
+Text leading_architecture(Text text) {
+  constexpr Text kArchitectures[] = {"x86_64", "amd64", "aarch64", "arm64"};
+  for (const Text architecture : kArchitectures) {
+    if (text.starts_with(architecture)) return architecture;
+  }
+  return {};
+}
+
 size_t uuid_bytes(Text text) {
   constexpr Text kShape = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
   const auto fits = [](char shape, char c) {
@@ -191,10 +200,9 @@ void Generaliser::append_name(std::string& out, Text path, size_t start) const {
     return append_template(out, name);
   }
   for (bool starts_word = true; !name.empty();) {
-    // In a pid namespace these numbers are likely pids too.
-    if (constexpr Text kArchitecture = "x86_64"; name.starts_with(kArchitecture)) {
-      out += kArchitecture;
-      name.remove_prefix(kArchitecture.size());
+    if (const Text architecture = leading_architecture(name); !architecture.empty()) {
+      out += architecture;
+      name.remove_prefix(architecture.size());
       starts_word = false;
       continue;
     }

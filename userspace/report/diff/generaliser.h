@@ -18,7 +18,7 @@ class Generaliser {
   // Give it each observation before asking about that observation's names.
   void learn(const Observation& observation);
 
-  // The same without pids, which in a pid namespace are small enough to be the 64 of x86_64. Only
+  // The same without pids, which in a pid namespace are small enough to be the 32 of lib32. Only
   // the first observation, execs, and calls that make files need be given.
   void learn_names(const Observation& observation);
 
