@@ -9,6 +9,7 @@
 #include "event/arena_text.h"
 #include "report/path_kinds.h"
 #include "sessions/interpreters.h"
+#include "sys/path_prefix.h"
 
 namespace saker::baseline {
 namespace {
@@ -116,12 +117,6 @@ Text other_secret_kind(Text path) {
   const bool is_data = dot == Text::npos || dot == 0 ||
                        lists(".json .yaml .yml .toml .ini .env .txt .pem .db", name.substr(dot));
   return is_data ? kind : Text();
-}
-
-bool is_within(Text path, Text directory) {
-  const size_t size = directory.size();
-  return path.size() >= size && path[1] == directory[1] &&
-         (path.size() == size || path[size] == '/') && path.starts_with(directory);
 }
 
 bool is_within_any(Text path, std::initializer_list<Text> directories) {

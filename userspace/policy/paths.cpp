@@ -7,11 +7,6 @@
 
 namespace saker {
 
-bool is_within(std::string_view path, std::string_view directory) {
-  return path.starts_with(directory) &&
-         (path.size() == directory.size() || directory == "/" || path[directory.size()] == '/');
-}
-
 bool fits_wildcards(std::string_view name, std::string_view pattern) {
   size_t in_name = 0;
   size_t in_pattern = 0;

@@ -5,10 +5,9 @@
 #include <string_view>
 #include <vector>
 
-namespace saker {
+#include "sys/path_prefix.h"
 
-// Whether `path` is `directory` or lies below it. Both are absolute, without needless slashes.
-bool is_within(std::string_view path, std::string_view directory);
+namespace saker {
 
 // Whether one component of a path fits one of a pattern, where `*` is any bytes and `?` is one.
 bool fits_wildcards(std::string_view name, std::string_view pattern);

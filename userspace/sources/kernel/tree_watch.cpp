@@ -7,6 +7,7 @@
 
 #include "event/time_text.h"
 #include "sources/kernel/adoption.h"
+#include "sys/path_prefix.h"
 
 namespace saker {
 namespace {
@@ -14,11 +15,6 @@ namespace {
 constexpr int64_t kThreadMarkingIntervalNs = kNanosPerSecond / 10;
 // A member of an empty cgroup that has not left it is one whose exit the probes missed.
 constexpr int64_t kGhostPatienceNs = 10 * kNanosPerSecond;
-
-bool is_within(std::string_view directory, std::string_view top) {
-  return directory.starts_with(top) &&
-         (directory.size() == top.size() || directory[top.size()] == '/');
-}
 
 bool is_container(const SessionSite& site) {
   return site.kind == SiteKind::kContainer || site.is_announced;
