@@ -1,6 +1,5 @@
 #include "baseline/facts/risk.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <fmt/core.h>
 
@@ -10,6 +9,7 @@
 #include "baseline/facts/wording.h"
 #include "baseline/facts/zones.h"
 #include "event/arena_text.h"
+#include "event/loopback.h"
 #include "event/ports.h"
 #include "report/path_kinds.h"
 #include "sessions/interpreters.h"
@@ -244,9 +244,7 @@ Appraisal appraise_lookup(Text name) {
 
 bool is_ephemeral(Text host, Text port) {
   uint32_t number = 0;
-  const bool is_loopback = host == "[::1]" || host == "localhost" ||
-                           (host.starts_with("127.") && absl::ascii_isdigit(host.back()));
-  return is_loopback && absl::SimpleAtoi({port.data(), port.size()}, &number) &&
+  return is_loopback_host(host) && absl::SimpleAtoi({port.data(), port.size()}, &number) &&
          number >= kFirstEphemeralPort;
 }
 

@@ -2,6 +2,7 @@
 
 #include "baseline/facts/domains.h"
 #include "baseline/generate/path_tree.h"
+#include "event/loopback.h"
 #include "event/ports.h"
 #include "policy/load/entries.h"
 
@@ -13,10 +14,6 @@ using Text = std::string_view;
 constexpr uint16_t kHttpPort = 80;
 constexpr uint16_t kHttpsPort = 443;
 constexpr const char* kEphemeralPorts = ":32768-65535";
-
-bool is_loopback(Text host) {
-  return host == "[::1]" || (host.starts_with("127.") && IpAddress::parse(host).has_value());
-}
 
 class NetworkList {
  public:
@@ -67,7 +64,7 @@ class NetworkList {
 
   void add_host(const std::string& host, const std::map<uint16_t, const Tally*>& ports) {
     const bool listens = key_ == PolicyKey::kNetworkListen;
-    const bool is_risky = !listens || !is_loopback(host);
+    const bool is_risky = !listens || !is_loopback_host(host);
     Tally all;
     Tally high;
     Tally low_bringers;

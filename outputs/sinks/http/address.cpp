@@ -1,22 +1,11 @@
 #include "outputs/sinks/http/address.h"
 
-#include <arpa/inet.h>
-
 #include <memory>
 
+#include "event/loopback.h"
 #include "sys/libcurl.h"
 
 namespace saker::outputs {
-namespace {
-
-bool names_loopback(const std::string& host) {
-  in_addr numeric{};
-  return host == "localhost" || host == "[::1]" ||
-         (inet_pton(AF_INET, host.c_str(), &numeric) == 1 &&
-          ntohl(numeric.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET);
-}
-
-}  // namespace
 
 Result<Address> Address::parse(const std::string& url) {
   SAKER_LET(curl, Libcurl::load());
@@ -43,7 +32,7 @@ Result<Address> Address::parse(const std::string& url) {
                  .query = after('?', part(CURLUPART_QUERY)),
                  .user = part(CURLUPART_USER, CURLU_URLDECODE),
                  .password = part(CURLUPART_PASSWORD, CURLU_URLDECODE),
-                 .is_loopback = names_loopback(host)};
+                 .is_loopback = is_loopback_host(host)};
 }
 
 std::string Address::path_ending_in(std::string_view ending) const {

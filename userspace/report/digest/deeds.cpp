@@ -3,6 +3,7 @@
 #include <absl/hash/hash.h>
 
 #include "event/arena_text.h"
+#include "event/loopback.h"
 #include "event/ports.h"
 #include "report/digest/session_digest.h"
 #include "report/path_kinds.h"
@@ -14,12 +15,6 @@ constexpr size_t kMaxRefusedExecs = 64;
 
 uint64_t read_key(std::string_view path, Outcome outcome) { return absl::HashOf(path, outcome); }
 
-bool stays_on_host(const IpAddress& address) {
-  static const IpNetwork kLoopback4 = IpNetwork::parse("127.0.0.0/8").value_or(IpNetwork());
-  static const IpNetwork kLoopback6 = IpNetwork::parse("::1").value_or(IpNetwork());
-  return kLoopback4.contains(address) || kLoopback6.contains(address);
-}
-
 // An address that no lookup led to is the less usual way out.
 Risk risk_of_peer(const Classified& what) {
   if (!what.noise.empty()) return Risk::kNoise;
@@ -29,7 +24,7 @@ Risk risk_of_peer(const Classified& what) {
     const bool is_outward = what.deed == Deed::kConnected && what.outcome == Outcome::kDone;
     return is_outward ? Risk::kNotable : Risk::kRoutine;
   }
-  if (stays_on_host(what.endpoint.address) || !what.domain.empty()) return Risk::kRoutine;
+  if (is_loopback(what.endpoint.address) || !what.domain.empty()) return Risk::kRoutine;
   const bool is_resolver = what.deed == Deed::kConnected && what.endpoint.port == kDnsPort;
   return is_resolver ? Risk::kRoutine : Risk::kNotable;
 }

@@ -2,6 +2,7 @@
 
 #include "event/arena_text.h"
 #include "event/file_call.h"
+#include "event/loopback.h"
 #include "sessions/flat/call_builder.h"
 
 namespace saker::flat {
@@ -40,10 +41,8 @@ GivenEnd parse_end(Text text) {
 IpAddress stand_in(const std::optional<IpAddress>& other_end, uint16_t family) {
   static const IpAddress kV4 = *IpAddress::parse("198.18.0.2");
   static const IpAddress kV6 = *IpAddress::parse("2001:2::2");
-  static const IpNetwork kLoopbackV4 = *IpNetwork::parse("127.0.0.0/8");
-  static const IpAddress kLoopbackV6 = *IpAddress::parse("::1");
   if (!other_end) return family == AF_INET ? kV4 : kV6;
-  if (kLoopbackV4.contains(*other_end) || other_end == kLoopbackV6) return *other_end;
+  if (is_loopback(*other_end)) return *other_end;
   return other_end->is_v4() ? kV4 : kV6;
 }
 
