@@ -46,7 +46,7 @@ bool is_risky_to_read(Text path) {
     const Text rest = path.substr(prefix.size());
     if (is_within(rest, "/etc") || is_within(rest, "/src")) return !is_plain_setting(rest);
   }
-  return path != kWorkspace && !is_installed(path) && path != "/proc" && path != "/sys" &&
+  return path != kWorkspace && !is_system_software(path) && path != "/proc" && path != "/sys" &&
          !is_harmless_device(path) && !is_plain_setting(path) && !is_in_package_cache(path);
 }
 

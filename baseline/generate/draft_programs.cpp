@@ -114,7 +114,8 @@ void draft_programs(const Evidence& evidence, const Layout& layout, Draft& draft
   const auto is_risky = [&](Text path) {
     if (builds_programs && (path == "/tmp" || path == "/var/tmp")) return false;
     if (evidence.tally_of(Use::kRun, path).sessions.empty()) return true;
-    return is_installed(path) ? is_risky_tool(path, evidence, draft) : !is_within(path, kWorkspace);
+    return is_system_software(path) ? is_risky_tool(path, evidence, draft)
+                                    : !is_within(path, kWorkspace);
   };
   const auto shows_variety = [](Text path, bool is_leaf) {
     return is_within(path, kWorkspace) ||

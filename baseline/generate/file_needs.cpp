@@ -41,7 +41,7 @@ bool is_file_or_directory(const Descriptor& fd) {
 // Accounts of services have such homes as / and /usr/sbin.
 bool can_be_home(Text path) {
   const bool is_users = path == "/root" || filename_of(directory_of(path)) == "home";
-  return path.starts_with('/') && !is_installed(path) && (is_users || !is_system_wall(path));
+  return path.starts_with('/') && !is_system_software(path) && (is_users || !is_system_wall(path));
 }
 
 // Kubernetes keeps a volume's files in a directory that it names after the time, as
@@ -203,7 +203,7 @@ void FileNeeds::in_exec(const Observation& observation) {
     } else {
       run(script, is_new);
     }
-    if (image != nullptr && is_installed(script)) log_.note(Use::kScript, script);
+    if (image != nullptr && is_system_software(script)) log_.note(Use::kScript, script);
     // A policy follows a link to a script by itself, unless the workload can change the link.
     if (is_within(script, kWorkspace) || is_own_scratch(script)) {
       script_ = script;
@@ -214,7 +214,7 @@ void FileNeeds::in_exec(const Observation& observation) {
   if (image->file.is_memfd) {
     log_.note(Use::kUnsettled, "running a program from memory");
   } else {
-    run(name_of(image->path), is_new && !image->is_script && !is_installed(image->path));
+    run(name_of(image->path), is_new && !image->is_script && !is_system_software(image->path));
   }
 }
 
@@ -288,7 +288,7 @@ void FileNeeds::run(const std::string& path, bool is_new) {
   } else {
     log_.note(Use::kRun, path);
   }
-  if (!is_installed(path)) note_sensitive(path, false);
+  if (!is_system_software(path)) note_sensitive(path, false);
 }
 
 void FileNeeds::note_directory(const std::string& path) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "baseline/facts/zones.h"
 #include "event/arena_text.h"
 #include "policy/placement.h"
 #include "report/path_kinds.h"
@@ -25,7 +26,7 @@ constexpr Text kSecretTrees[] = {
     "/etc/ssh", "/etc/pki/tls/private", "/etc/kubernetes", "/etc/letsencrypt", "/etc/saker",
     "/run/secrets", "/run/credentials", "/var/lib/saker"};
 constexpr Text kShelves[] = {"/.cache", "/.config", "/.local", "/.local/share", "/.local/state"};
-constexpr Text kInstalled[] = {"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix", "/snap"};
+constexpr Text kSystemSoftware[] = {"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix", "/snap"};
 constexpr Text kScratch[] = {"/tmp", "/var/tmp", "/dev/shm", "/dev/pts"};
 constexpr Text kHarmlessDevices[] = {
     "/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx"};
@@ -80,13 +81,6 @@ bool is_in_secret_place(Text home, Text path) {
 void add_guards(std::vector<Guard>& guards, Text root, std::span<const Text> names, bool is_secret,
                 Text why) {
   for (const Text name : names) guards.push_back({std::string(root).append(name), is_secret, why});
-}
-
-// The first `count` components of an absolute path.
-Text first_components(Text path, size_t count) {
-  size_t end = 0;
-  for (; count > 0 && end != Text::npos; --count) end = path.find('/', end + 1);
-  return path.substr(0, end);
 }
 
 }  // namespace
@@ -166,18 +160,18 @@ bool is_system_wall(Text path) {
 }
 
 Text system_tree_of(Text path) {
-  if (is_within(path, "/proc") || is_within(path, "/sys")) return first_components(path, 1);
-  const Text top = tree_around(path, kInstalled);
+  if (is_within(path, "/proc") || is_within(path, "/sys")) return first_names(path, 1);
+  const Text top = tree_around(path, kSystemSoftware);
   if (top.empty()) return {};
   const size_t depth = top != "/usr" ? 1 : is_within(path, "/usr/local") ? 3 : 2;
-  const Text tree = first_components(path, depth);
+  const Text tree = first_names(path, depth);
   // What cannot be read can be neither copied nor handed to the loader. Images keep their own
   // application in /usr/src.
   const Text name = filename_of(tree);
   return name == "bin" || name == "sbin" || name == "src" || name == "etc" ? Text() : tree;
 }
 
-bool is_installed(Text path) { return !tree_around(path, kInstalled).empty(); }
+bool is_system_software(Text path) { return !tree_around(path, kSystemSoftware).empty(); }
 
 bool is_harmless_device(Text path) { return is_among(path, kHarmlessDevices); }
 

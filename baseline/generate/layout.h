@@ -5,12 +5,14 @@
 #include <string_view>
 #include <vector>
 
+#include "baseline/facts/wording.h"
+
 // Which directories may be granted whole, and what needs protection inside them. A path here is
 // absolute, or starts with one of these two. It is unescaped, and a NUL in it is our own wildcard.
 namespace saker::baseline::generate {
 
-inline constexpr std::string_view kWorkspace = "${WORKSPACE}";
-inline constexpr std::string_view kHome = "${HOME}";
+using wording::kHome;
+using wording::kWorkspace;
 inline constexpr char kAnyText = '\0';
 
 // A sensitive place that stays closed inside a granted tree.
@@ -55,7 +57,8 @@ bool is_system_wall(std::string_view path);
 
 // The tree of installed software or kernel state that a read of `path` asks for, or empty.
 std::string_view system_tree_of(std::string_view path);
-bool is_installed(std::string_view path);
+// Narrower than is_installed: /opt holds unrelated applications, so it is a wall.
+bool is_system_software(std::string_view path);
 bool is_harmless_device(std::string_view path);
 
 // The directory around `path` that a session can have a private one of, or empty.

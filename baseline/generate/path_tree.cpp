@@ -38,7 +38,7 @@ bool is_secret_directory(Text path) {
 
 // Patterns are for names that programs make up, so not among those of the system.
 bool takes_patterns(Text wall) {
-  return wall != "/" && wall != "/home" && !is_within(wall, "/etc") && !is_installed(wall) &&
+  return wall != "/" && wall != "/home" && !is_within(wall, "/etc") && !is_system_software(wall) &&
          !is_within(wall, "/var/lib") && (!is_within(wall, "/dev") || wall == "/dev/shm") &&
          sensitive_to_read(std::string(wall) + "/x").empty();
 }
