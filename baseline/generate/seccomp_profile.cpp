@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "enforce/sandbox/call_names.h"
+#include "event/abi_call_names.h"
 #include "event/arena_text.h"
 
 namespace saker::baseline::generate {

@@ -11,7 +11,7 @@
 #include <algorithm>
 #include <map>
 
-#include "enforce/sandbox/call_names.h"
+#include "event/abi_call_names.h"
 #include "event/syscall_names.h"
 
 namespace saker {
