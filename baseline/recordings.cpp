@@ -7,6 +7,7 @@
 #include "baseline/record_sources.h"
 #include "event/gap_kinds.h"
 #include "event/header_only_session.h"
+#include "sessions/flat_event_reader.h"
 #include "sources/replay/replay_source.h"
 #include "sys/sha256.h"
 #include "sys/text_style.h"
@@ -20,7 +21,6 @@ namespace {
 
 using NewListener = std::function<std::unique_ptr<SessionListener>()>;
 
-constexpr std::string_view kUnnamedSession = "events";
 constexpr size_t kContentIdBytes = 6;
 
 // Those with records that no checkpoint covers, which anyone could have added.

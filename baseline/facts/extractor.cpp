@@ -12,13 +12,12 @@
 #include "event/file_call.h"
 #include "event/loopback.h"
 #include "event/ports.h"
+#include "event/time_text.h"
 
 namespace saker::baseline {
 namespace {
 
 using enum EventType;
-
-constexpr int64_t kSecondNs = 1'000'000'000;
 
 bool is_internet(const Descriptor& fd) {
   return fd.kind == FdKind::kSocket &&
@@ -113,7 +112,7 @@ void Extractor::count(Count what) {
       static_cast<uint64_t>(std::max(seen_->steady_ns, seen_->session_start_ns)) -
       static_cast<uint64_t>(seen_->session_start_ns);
   Meter& meter = meters_.at(index);
-  if (meter.add(elapsed_ns / kSecondNs)) sink_.on_measure(2 * index + 1, meter.peak());
+  if (meter.add(elapsed_ns / kNanosPerSecond)) sink_.on_measure(2 * index + 1, meter.peak());
   sink_.on_measure(2 * index, meter.total());
 }
 

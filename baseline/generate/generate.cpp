@@ -7,6 +7,7 @@
 #include "baseline/generate/seccomp_profile.h"
 #include "policy/load/entries.h"
 #include "policy/placement.h"
+#include "sessions/flat_event_reader.h"
 #include "sys/text_style.h"
 
 namespace saker::baseline::generate {
@@ -15,7 +16,6 @@ namespace {
 constexpr size_t kManySessions = 5;
 constexpr size_t kEnoughSessions = 20;
 constexpr size_t kMaxNotedSessions = 5;
-constexpr std::string_view kUnnamedSession = "events";  // of JSON events
 
 struct Harvest {
   Evidence evidence;

@@ -19,7 +19,6 @@ using flat::GivenValues;
 using Text = std::string_view;
 
 constexpr size_t kMaxOpenSessions = 65536;
-constexpr Text kUsualSessionId = "events";
 constexpr int64_t kUsualStartNs = 1'767'225'600'000'000'000;  // 2026-01-01
 constexpr uint64_t kUsualIntervalNs = 1000;
 
@@ -108,7 +107,7 @@ struct FlatEventReader::State {
   }
 
   Result<> enter_session() {
-    const Text id = given.text("session.id").value_or(kUsualSessionId);
+    const Text id = given.text("session.id").value_or(kUnnamedSession);
     auto found = sessions.find(id);
     const bool is_new = found == sessions.end();
     if (is_new) {

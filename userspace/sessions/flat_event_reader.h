@@ -10,6 +10,9 @@
 
 namespace saker {
 
+// The id of the session of events that name none.
+inline constexpr std::string_view kUnnamedSession = "events";
+
 // Builds observations from flat events. Given fields win, and related ones are derived from them.
 // Events that share a session.id and a proc.pid describe one process, so a later one may leave out
 // what an earlier one said; an event without proc.pid stands alone. Use one reader for each stream

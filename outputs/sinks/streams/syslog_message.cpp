@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <ctime>
 
+#include "event/time_text.h"
 #include "sys/escape.h"
 #include "sys/nearest_word.h"
 
 namespace saker::outputs {
 namespace {
 
-constexpr int64_t kNsPerSecond = 1'000'000'000;
 constexpr int kSeverities = 8;
 constexpr size_t kMaxHostBytes = 255;
 constexpr size_t kMaxIdBytes = 100;
@@ -64,7 +64,7 @@ Result<int> parse_facility(std::string_view name) {
 
 std::string syslog_message(const Document& document, int facility) {
   const int64_t time_ns = std::max<int64_t>(document.time_ns, 0);
-  const time_t seconds = time_ns / kNsPerSecond;
+  const time_t seconds = time_ns / kNanosPerSecond;
   tm utc{};
   gmtime_r(&seconds, &utc);
   const std::string session =
@@ -76,7 +76,7 @@ std::string syslog_message(const Document& document, int facility) {
   return fmt::format(
       R"(<{}>1 {:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:06}Z {} saker - {} [saker@32473 id="{}"{}] {})",
       priority_value(document, facility), utc.tm_year + 1900, utc.tm_mon + 1, utc.tm_mday,
-      utc.tm_hour, utc.tm_min, utc.tm_sec, time_ns % kNsPerSecond / 1000,
+      utc.tm_hour, utc.tm_min, utc.tm_sec, time_ns % kNanosPerSecond / 1000,
       plain_word(document.hostname, kMaxHostBytes), message_id(document.kind),
       plain_word(document.id, kMaxIdBytes), session, document.body);
 }
@@ -84,7 +84,7 @@ std::string syslog_message(const Document& document, int facility) {
 std::string local_syslog_message(const Document& document, int facility) {
   constexpr std::string_view kMonths[] = {"Jan", "Feb", "Mar", "Apr", "May", "Jun",
                                           "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"};
-  const time_t seconds = document.time_ns / kNsPerSecond;
+  const time_t seconds = document.time_ns / kNanosPerSecond;
   tm local{};
   localtime_r(&seconds, &local);
   return fmt::format("<{}>{} {:2} {:02}:{:02}:{:02} saker: {}", priority_value(document, facility),
