@@ -103,9 +103,8 @@ void append_sessions(std::string& out, const Baseline& baseline, const Rows& row
   out += "\n# Each session, with the facts that it has (+) or lacks (-) unlike the one before.\n";
   std::span<const Fact> before;
   for (const SessionProfile& session : baseline.sessions) {
-    TimeBuffer buffer;
-    out += fmt::format("session {} {}\n  facts", format_rfc3339(session.start_ns, buffer),
-                       escaped(session.id));
+    out +=
+        fmt::format("session {} {}\n  facts", rfc3339_text(session.start_ns), escaped(session.id));
     append_keys_only_in(out, '+', session.facts, before, rows);
     append_keys_only_in(out, '-', before, session.facts, rows);
     append_counts(out, "syscalls", session.syscalls);

@@ -43,13 +43,8 @@ std::vector<FactRow> rows_of(const Baseline& baseline, const Model& model) {
   return rows;
 }
 
-std::string time_text(int64_t time_ns) {
-  TimeBuffer buffer;
-  return std::string(format_rfc3339(time_ns, buffer));
-}
-
 std::string day_text(const SessionProfile& session) {
-  const std::string time = time_text(session.start_ns);
+  const std::string time = rfc3339_text(session.start_ns);
   return time.substr(0, time.find('T'));
 }
 
@@ -171,8 +166,8 @@ std::string baseline_json(const Baseline& baseline, const Model& model) {
       .encoded("settings", settings.str())
       .number("sessions", baseline.sessions.size());
   if (!baseline.sessions.empty()) {
-    object.text("first_start", time_text(baseline.sessions.front().start_ns))
-        .text("last_start", time_text(baseline.sessions.back().start_ns));
+    object.text("first_start", rfc3339_text(baseline.sessions.front().start_ns))
+        .text("last_start", rfc3339_text(baseline.sessions.back().start_ns));
   }
   return object.flag("complete", completeness.wanted_sessions == 0)
       .number("wanted_sessions", completeness.wanted_sessions)
@@ -215,7 +210,7 @@ std::string score_json(const ScoredSession& session) {
   return JsonObject()
       .text("session", session.record.header.id)
       .unless_empty("name", session.record.header.name)
-      .text("start", time_text(session.start_ns))
+      .text("start", rfc3339_text(session.start_ns))
       .number("score", session.score)
       .flag("anomalous", session.is_anomalous())
       .flag("complete", session.record.lack.empty())

@@ -25,6 +25,11 @@ std::string_view format_rfc3339(int64_t time_ns, TimeBuffer& buffer) {
   return format_time(time_ns, gmtime_r, "%Y-%m-%dT%H:%M:%S", "Z", buffer);
 }
 
+std::string rfc3339_text(int64_t time_ns) {
+  TimeBuffer buffer;
+  return std::string(format_rfc3339(time_ns, buffer));
+}
+
 std::string_view format_time_of_day(int64_t time_ns, TimeBuffer& buffer) {
   return format_time(time_ns, localtime_r, "%H:%M:%S", "", buffer);
 }

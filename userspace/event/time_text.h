@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace saker {
@@ -13,6 +14,7 @@ using TimeBuffer = std::array<char, 48>;
 
 // 2026-01-02T03:04:05.000000006Z
 std::string_view format_rfc3339(int64_t time_ns, TimeBuffer& buffer);
+std::string rfc3339_text(int64_t time_ns);
 
 // 03:04:05.000000006, in local time.
 std::string_view format_time_of_day(int64_t time_ns, TimeBuffer& buffer);

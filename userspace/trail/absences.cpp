@@ -12,10 +12,8 @@ std::string PrunedPart::describe() const {
       fmt::format("{} with {} and {}", counted(blocks, "block"), counted(totals.events, "event"),
                   counted(totals.findings, "finding"));
   if (totals.events > 0) {
-    TimeBuffer from;
-    TimeBuffer to;
-    text += fmt::format(", from {} to {}", format_rfc3339(totals.earliest_time_ns, from),
-                        format_rfc3339(totals.latest_time_ns, to));
+    text += fmt::format(", from {} to {}", rfc3339_text(totals.earliest_time_ns),
+                        rfc3339_text(totals.latest_time_ns));
   }
   if (record.blocks_by_age > 0 && record.blocks_by_size > 0) return text + ", by age and by size";
   return text + (record.blocks_by_age > 0 ? ", by age" : ", by size");

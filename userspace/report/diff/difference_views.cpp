@@ -76,11 +76,10 @@ class TextView {
 };
 
 std::string side_json(const Profile& profile) {
-  TimeBuffer buffer;
   return JsonObject()
       .text("id", profile.id)
       .unless_empty("name", profile.name)
-      .text("start", format_rfc3339(profile.start_ns, buffer))
+      .text("start", rfc3339_text(profile.start_ns))
       .flag("complete", profile.lacks.empty())
       .str();
 }

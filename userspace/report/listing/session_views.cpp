@@ -126,13 +126,12 @@ std::string session_json(const SessionRow& row) {
       .number("gaps", row.gaps)
       .number("blind_spots", row.blind_spots);
 
-  TimeBuffer buffer;
   JsonObject object;
   object.text("id", row.id)
       .unless_empty("name", row.name)
       .encoded("labels", labels.str())
       .text("trail", row.trail)
-      .text("start", format_rfc3339(row.start_ns, buffer))
+      .text("start", rfc3339_text(row.start_ns))
       .number("duration_ns", row.duration_ns)
       .text("state", kStateNames.at(static_cast<size_t>(row.state)));
   if (row.exit_status) object.number("exit_status", *row.exit_status);
