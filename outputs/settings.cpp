@@ -34,15 +34,7 @@ Result<std::string> credential_in(std::string_view text, const std::string& plac
 
 }  // namespace
 
-std::span<const std::string_view> sink_type_names() { return kSinkTypeNames; }
-
 std::string_view name_of(SinkType type) { return kSinkTypeNames[static_cast<size_t>(type)]; }
-
-std::optional<SinkType> parse_sink_type(std::string_view name) {
-  const auto* const found = std::ranges::find(kSinkTypeNames, name);
-  if (found == std::end(kSinkTypeNames)) return {};
-  return static_cast<SinkType>(found - kSinkTypeNames);
-}
 
 Result<std::string> Secret::read() const {
   if (!file.empty()) {

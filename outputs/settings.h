@@ -28,8 +28,6 @@ enum class SinkType : uint8_t {
 };
 
 std::string_view name_of(SinkType type);
-std::optional<SinkType> parse_sink_type(std::string_view name);
-std::span<const std::string_view> sink_type_names();
 
 // Where a credential is kept. Settings never hold the value, so they may be printed.
 struct Secret {

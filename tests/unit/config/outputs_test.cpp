@@ -51,7 +51,7 @@ TEST_F(OutputConfig, EachTypeHasItsDefaultNameAndFormat) {
     const OutputSettings output =
         good(fmt::format("outputs: [{{type: {}, {}}}]", type, keys)).at(0);
     EXPECT_EQ(output.name, type);
-    EXPECT_EQ(output.sink.type, outputs::parse_sink_type(type));
+    EXPECT_EQ(outputs::name_of(output.sink.type), type);
     EXPECT_EQ(output.sink.format, format);
   }
 }
