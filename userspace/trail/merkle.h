@@ -12,17 +12,10 @@
 // The Merkle tree of RFC 6962, over SHA-256.
 namespace saker {
 
-using MerkleProof = std::vector<Sha256Digest>;
-
 struct TreeHead {
   uint64_t size = 0;
   Sha256Digest root{};
   bool operator==(const TreeHead&) const = default;
-};
-
-struct TreeLeaf {
-  uint64_t index = 0;
-  Sha256Digest hash{};
 };
 
 Sha256Digest hash_leaf(std::string_view data);
@@ -46,13 +39,5 @@ class MerkleTree {
   uint64_t size_ = 0;
   std::vector<Sha256Digest> subtrees_;  // the roots of the full ones, largest first
 };
-
-// `index` must be below the number of leaves, and `old_size` from 1 to that number.
-MerkleProof prove_inclusion(std::span<const Sha256Digest> leaf_hashes, uint64_t index);
-MerkleProof prove_consistency(std::span<const Sha256Digest> leaf_hashes, uint64_t old_size);
-
-bool proves_inclusion(const MerkleProof& proof, const TreeLeaf& leaf, const TreeHead& head);
-// False for an empty old tree, of which a proof says nothing.
-bool proves_consistency(const MerkleProof& proof, const TreeHead& old_head, const TreeHead& head);
 
 }  // namespace saker

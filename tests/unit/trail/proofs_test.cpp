@@ -6,14 +6,13 @@
 #include "tests/support/command.h"
 #include "tests/support/locations.h"
 #include "tests/unit/trail/eventful_trail.h"
+#include "tests/unit/trail/merkle_proofs.h"
 #include "tests/unit/trail/mutator.h"
 #include "trail/block_scanner.h"
 #include "trail/text_forms.h"
 
 namespace saker::testing {
 namespace {
-
-using Leaves = std::span<const Sha256Digest>;
 
 // Straight from the definition.
 TreeHead naive_head(Leaves leaves) {
