@@ -25,8 +25,7 @@ constexpr Text kNetworkTools =
     "dig nslookup host tcpdump";
 constexpr Text kClients =
     "git git-remote-http git-remote-https gh hg svn pip pip3 uv poetry conda npm npx npm-cli.js "
-    "npx-cli.js "
-    "yarn pnpm cargo go gem mvn gradle http https";
+    "npx-cli.js yarn pnpm cargo go gem mvn gradle http https";
 constexpr Text kPrivilegeTools =
     "sudo su doas pkexec runuser setpriv nsenter unshare chroot mount umount crontab at systemctl "
     "systemd-run insmod modprobe iptables nft setcap chattr shred useradd usermod passwd chpasswd "

@@ -43,10 +43,10 @@ struct Draft {
 inline constexpr const char* kTooRare = "risky, and too rare";
 inline constexpr const char* kUnwritable = "no entry can name just this";
 
-// In this order.
+// In this order: each reads what the earlier ones granted.
+void draft_network(const Evidence& evidence, const Layout& layout, Draft& draft);
 void draft_programs(const Evidence& evidence, const Layout& layout, Draft& draft);
 void draft_files(const Evidence& evidence, const Layout& layout, Draft& draft);
-void draft_network(const Evidence& evidence, const Layout& layout, Draft& draft);
 
 // `notes` are unescaped lines for the comment at its top.
 std::string policy_text(const Draft& draft, const Evidence& evidence,

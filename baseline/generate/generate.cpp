@@ -107,7 +107,7 @@ void draft_calls(const Evidence& evidence, Draft& draft) {
 Draft draft_of(const Evidence& evidence) {
   const Layout layout = layout_of(evidence);
   Draft draft;
-  draft_network(evidence, layout, draft);  // first: the others ask which peers are granted
+  draft_network(evidence, layout, draft);
   draft_programs(evidence, layout, draft);
   draft_files(evidence, layout, draft);
   draft_calls(evidence, draft);

@@ -42,7 +42,7 @@ class Effects {
  public:
   void add(const Effect& effect);
 
-  std::string text() const;  // "wrote a.c and 3 more; reached example.com:443"
+  std::string text() const;  // "reached example.com:443; wrote a.c +3"
   Risk risk() const { return risk_; }
   const std::vector<std::pair<const FindingGroup*, uint64_t>>& findings() const {
     return findings_;

@@ -15,11 +15,11 @@ void add_part(std::string& list, std::string_view part, std::string_view separat
 
 // Relative to the workspace, or from `~`.
 std::string short_path(const SessionReport& session, std::string_view path);
-std::string peer_name(const Peer& peer);                     // "example.com:443"
-std::string times_text(uint64_t count);                      // "x3"; empty for one
-std::string steps_text(std::span<const Origin> origins);     // "step 3", "steps 3, 4, 9 and 2 more"
-std::string source_text(const Sightings& seen);              // "cat, step 3"
-std::string result_text(const FindingGroup& group);          // "[killed]"; empty for a plain alert
+std::string peer_name(const Peer& peer);                  // "example.com:443"
+std::string times_text(uint64_t count);                   // "x3"; empty for one
+std::string steps_text(std::span<const Origin> origins);  // "step 3", "steps 3, 4", "steps 3 ... 9"
+std::string source_text(const Sightings& seen);           // "cat, step 3"
+std::string result_text(const FindingGroup& group);       // "[killed]"; empty for a plain alert
 std::string findings_summary(const SessionReport& session);  // "1 Critical, 3 Warning"
 std::string clock_text(int64_t time_ns);                     // 14:30:05, local
 std::string date_text(int64_t time_ns);                      // 2026-01-02 14:30:05, local
