@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "event/time_text.h"
-#include "report/listing/json_object.h"
 #include "sys/escape.h"
+#include "sys/json_object.h"
 
 namespace saker::baseline {
 namespace {

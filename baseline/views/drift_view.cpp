@@ -1,7 +1,7 @@
 #include "baseline/views/drift_view.h"
 
-#include "report/listing/json_object.h"
 #include "sys/escape.h"
+#include "sys/json_object.h"
 
 namespace saker::baseline {
 namespace {

@@ -1,6 +1,6 @@
-#include "detect/authoring/json_object.h"
 #include "detect/authoring/reports.h"
 #include "detect/limits.h"
+#include "sys/json_object.h"
 #include "sys/text_style.h"
 
 namespace saker::detect {
@@ -33,7 +33,7 @@ std::string to_json(const Problem& problem) {
       .number("column", at.column)
       .text("message", problem.message)
       .text("source", source)
-      .finish();
+      .str();
 }
 
 std::string summary(const Rulebook& book) {
@@ -69,7 +69,7 @@ std::string check_report(const Rulebook& book, ReportForm form) {
              .number("errors", book.diagnostics.errors())
              .number("warnings", book.diagnostics.warnings())
              .encoded("problems", '[' + text + ']')
-             .finish() +
+             .str() +
          '\n';
 }
 

@@ -1,5 +1,5 @@
-#include "detect/authoring/json_object.h"
 #include "detect/authoring/reports.h"
+#include "sys/json_object.h"
 
 namespace saker::detect {
 namespace {
@@ -44,7 +44,7 @@ std::string to_json(const CompiledRule& rule) {
       .number("tests", definition.tests.size())
       .text("file", at.file)
       .number("line", at.line)
-      .finish();
+      .str();
 }
 
 std::string_view name_of(ArgumentUse use) {
@@ -92,7 +92,7 @@ std::string field_listing(ReportForm form) {
                  .text("argument", name_of(field.argument))
                  .flag("filled", is_filled)
                  .text("help", field.help)
-                 .finish() +
+                 .str() +
              '\n';
     rows.push_back({usage_of(field),
                     fmt::format("{}{}", name_of(field.type), is_list ? " list" : ""),

@@ -1,7 +1,7 @@
 #include "event/time_text.h"
 #include "report/diff/difference.h"
-#include "report/listing/json_object.h"
 #include "sys/escape.h"
+#include "sys/json_object.h"
 
 namespace saker {
 namespace {

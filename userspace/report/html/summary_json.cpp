@@ -5,16 +5,15 @@
 #include <algorithm>
 #include <set>
 
-#include "detect/authoring/json_object.h"
 #include "event/time_text.h"
 #include "report/html/row.h"
 #include "report/text/phrases.h"
+#include "sys/json_object.h"
 #include "sys/text_style.h"
 
 namespace saker::html {
 namespace {
 
-using detect::JsonObject;
 using Lines = std::vector<std::string>;
 
 constexpr size_t kMaxNotes = 4;
@@ -101,7 +100,7 @@ std::string counts_json(const SessionReport& session) {
     return read.outcome == Outcome::kDone;
   });
   const auto figure = [](uint64_t count, uint64_t unlisted = 0) {
-    return JsonObject().number("count", count).flag("isFloor", unlisted > 0).finish();
+    return JsonObject().number("count", count).flag("isFloor", unlisted > 0).str();
   };
   return JsonObject()
       .encoded("findings", figure(findings))
@@ -111,7 +110,7 @@ std::string counts_json(const SessionReport& session) {
       .encoded("changes", figure(changes, session.files.unlisted))
       .encoded("sensitive", figure(sensitive, session.sensitive_reads.unlisted))
       .encoded("peers", figure(peers.size(), session.network.unlisted))
-      .finish();
+      .str();
 }
 
 std::string rule_json(const FindingGroup& group) {
@@ -121,7 +120,7 @@ std::string rule_json(const FindingGroup& group) {
       .text("action", action_text(group.action, group.would_action))
       .flag("acted", group.action != Action::kAlert)
       .number("count", group.count)
-      .finish();
+      .str();
 }
 
 std::string step_json(const Step& step) {
@@ -132,7 +131,7 @@ std::string step_json(const Step& step) {
     json.encoded("tool", shown(step.claim->tool)).encoded("reason", shown(step.claim->reason));
   }
   if (step.exit_status) json.encoded("status", std::to_string(*step.exit_status));
-  return json.flag("isRunning", step.is_running).finish();
+  return json.flag("isRunning", step.is_running).str();
 }
 
 }  // namespace
@@ -160,7 +159,7 @@ std::string summary_json(const Report& report) {
       .encoded("posture",
                array_of(posture_of(session), [](const Lines& row) { return array_of(row, shown); }))
       .encoded("steps", array_of(session.steps.items, step_json))
-      .finish();
+      .str();
 }
 
 }  // namespace saker::html

@@ -7,8 +7,8 @@
 #include "event/isolation_names.h"
 #include "event/time_text.h"
 #include "report/listing/cell.h"
-#include "report/listing/json_object.h"
 #include "report/listing/session_listing.h"
+#include "sys/json_object.h"
 #include "sys/wording.h"
 
 namespace saker {
