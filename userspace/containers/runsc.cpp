@@ -45,17 +45,6 @@ bool is_same_file(const std::optional<struct statx>& one,
          one->stx_dev_major == other->stx_dev_major && one->stx_dev_minor == other->stx_dev_minor;
 }
 
-std::vector<std::string> matches_of(const std::string& pattern) {
-  glob_t found{};
-  std::vector<std::string> paths;
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): only for its expansion of `~`, which is off
-  if (glob(pattern.c_str(), GLOB_NOSORT, nullptr, &found) == 0) {
-    paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  }
-  globfree(&found);
-  return paths;
-}
-
 }  // namespace
 
 RunscFinder::RunscFinder(const std::string& program, std::vector<std::string> roots)
@@ -112,13 +101,24 @@ bool RunscFinder::is_listed(const std::vector<pid_t>& pids) {
   listed_.clear();
   listed_at_ = now;
   for (const std::string& root : roots_) {
-    for (const std::string& file : matches_of(root + "/*.state")) {
+    for (const std::string& file : paths_matching(root + "/*.state")) {
       const containers::JsonView state = containers::read_json_file(file);
       listed_.insert({state["sandbox"]["pid"].number(), state["goferPid"].number()});
     }
   }
   listed_.erase(0);
   return is_known();
+}
+
+std::vector<std::string> paths_matching(const std::string& pattern) {
+  glob_t found{};
+  std::vector<std::string> paths;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): only for its expansion of `~`, which is off
+  if (glob(pattern.c_str(), GLOB_NOSORT, nullptr, &found) == 0) {
+    paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  }
+  globfree(&found);
+  return paths;
 }
 
 bool has_own_root(uint32_t pid) {

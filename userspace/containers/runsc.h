@@ -36,6 +36,9 @@ class RunscFinder {
   std::chrono::steady_clock::time_point listed_at_;
 };
 
+// For the patterns of state roots. In no order.
+std::vector<std::string> paths_matching(const std::string& pattern);
+
 // Whether the process is alive, with another root directory than its parent's, as in a container.
 bool has_own_root(uint32_t pid);
 

@@ -1,7 +1,6 @@
 #include "sources/gvisor/runsc/state.h"
 
 #include <fcntl.h>
-#include <glob.h>
 
 #include <algorithm>
 #include <array>
@@ -175,18 +174,6 @@ std::vector<SandboxName> sandboxes_in(const std::string& root) {
     if (name && name->container == name->sandbox) sandboxes.push_back({real_root, name->sandbox});
   }
   return sandboxes;
-}
-
-std::vector<std::string> directories_matching(const std::vector<std::string>& patterns) {
-  std::vector<std::string> directories;
-  for (const std::string& pattern : patterns) {
-    glob_t found{};
-    if (glob(pattern.c_str(), GLOB_ONLYDIR, nullptr, &found) == 0) {
-      directories.insert(directories.end(), found.gl_pathv, found.gl_pathv + found.gl_pathc);
-    }
-    globfree(&found);
-  }
-  return directories;
 }
 
 }  // namespace saker::gvisor

@@ -50,6 +50,5 @@ std::optional<ProcessHandle> find_sentry(const SandboxName& sandbox, uint32_t pi
 
 // Running or not.
 std::vector<SandboxName> sandboxes_in(const std::string& root);
-std::vector<std::string> directories_matching(const std::vector<std::string>& patterns);
 
 }  // namespace saker::gvisor

@@ -1,5 +1,6 @@
 #include "sources/gvisor/serve/attacher.h"
 
+#include "containers/runsc.h"
 #include "sources/gvisor/runsc/runsc.h"
 
 namespace saker::gvisor {
@@ -12,7 +13,9 @@ bool is_running(const SandboxName& sandbox) {
 
 std::vector<SandboxName> find_unconnected(const std::vector<std::string>& patterns,
                                           Attacher::Known known) {
-  for (std::string& root : directories_matching(patterns)) known.roots.insert(std::move(root));
+  for (const std::string& pattern : patterns) {
+    for (std::string& root : paths_matching(pattern)) known.roots.insert(std::move(root));
+  }
   std::vector<SandboxName> found;
   for (const std::string& root : known.roots) {
     for (const SandboxName& sandbox : sandboxes_in(root)) {
