@@ -7,7 +7,8 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
-#include <ctime>
+
+#include "sys/clock.h"
 
 namespace saker {
 namespace {
@@ -17,13 +18,6 @@ constexpr __u64 kAllProcesses = UINT64_MAX;
 template <typename T>
 void store(T& field, std::type_identity_t<T> value) {
   std::atomic_ref(field).store(value);
-}
-
-__u64 boot_time_ns() {
-  constexpr __u64 kNsPerSecond = 1'000'000'000;
-  timespec now{};
-  clock_gettime(CLOCK_BOOTTIME, &now);
-  return (now.tv_sec * kNsPerSecond) + now.tv_nsec;
 }
 
 uint32_t own_mount_namespace() {
@@ -146,7 +140,7 @@ Result<> BindingTable::bind(uint64_t cgroup_id, const Rulebook& rulebook, Start 
   if (start == Start::kNow) {
     // A child that is forked before the clock is read is older, and a later one inherits.
     store(entry.holds_before_ns, kAllProcesses);
-    store(entry.holds_before_ns, boot_time_ns());
+    store(entry.holds_before_ns, static_cast<__u64>(read_clock_ns(CLOCK_BOOTTIME)));
   }
   return {};
 }

@@ -3,11 +3,10 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
-#include <ctime>
-
 #include "enforce/network/rule_table.h"
 #include "sources/kernel/libbpf_log.h"
 #include "sources/kernel/socket_notes.h"
+#include "sys/clock.h"
 // The skeleton needs the shared types above.
 #include "network.skel.h"
 
@@ -33,12 +32,6 @@ Result<> take_over(bpf_map* map, int earlier_fd) {
   const int status = earlier_fd < 0 ? 0 : bpf_map__reuse_fd(map, earlier_fd);
   if (status != 0) return fail_system(-status, "cannot take over the earlier network hooks");
   return {};
-}
-
-std::chrono::nanoseconds boot_time() {
-  timespec now{};
-  clock_gettime(CLOCK_BOOTTIME, &now);
-  return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
 }
 
 }  // namespace
@@ -117,7 +110,8 @@ Result<> attach_hook(const Cgroup& cgroup, SocketHooks::Program program, int rep
 
 Result<> grant_address(int grants_fd, const IpAddress& address, const NetworkClause& clause,
                        std::chrono::seconds lifetime) {
-  const auto expiry_ns = static_cast<uint64_t>((boot_time() + lifetime).count());
+  const std::chrono::nanoseconds now(read_clock_ns(CLOCK_BOOTTIME));
+  const auto expiry_ns = static_cast<uint64_t>((now + lifetime).count());
   for (const rule_key& key : keys_of(LIST_REACH, {address}, clause)) {
     uint64_t earlier_ns = 0;
     if (bpf_map_lookup_elem(grants_fd, &key, &earlier_ns) == 0 && earlier_ns >= expiry_ns) continue;

@@ -3,16 +3,13 @@
 #include "enforce/sandbox/backends.h"
 #include "event/arena_text.h"
 #include "policy/limit_findings.h"
+#include "sys/clock.h"
 #include "sys/files.h"
 
 namespace saker {
 namespace {
 
 using std::chrono::nanoseconds;
-
-int64_t now_ns() {
-  return nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
-}
 
 // The file has lines of a name and a count. It is forgotten once that count has left zero.
 bool has_counted(std::string& file, std::string_view name) {
@@ -41,16 +38,16 @@ std::optional<Finding> LimitWatch::check_time() {
   if (has_expired_ || policy_ == nullptr || !policy_->limits.time_ns) return {};
   if (std::chrono::steady_clock::now() - start_ < nanoseconds(*policy_->limits.time_ns)) return {};
   has_expired_ = true;
-  return time_limit_finding(*policy_, header_, now_ns());
+  return time_limit_finding(*policy_, header_, read_clock_ns(CLOCK_REALTIME));
 }
 
 std::vector<Finding> LimitWatch::check_cgroup() {
   std::vector<Finding> findings;
   if (has_counted(pids_events_file_, "max")) {
-    findings.push_back(pids_limit_finding(*policy_, header_, now_ns()));
+    findings.push_back(pids_limit_finding(*policy_, header_, read_clock_ns(CLOCK_REALTIME)));
   }
   if (has_counted(memory_events_file_, "oom_kill")) {
-    findings.push_back(memory_limit_finding(*policy_, header_, now_ns()));
+    findings.push_back(memory_limit_finding(*policy_, header_, read_clock_ns(CLOCK_REALTIME)));
   }
   return findings;
 }

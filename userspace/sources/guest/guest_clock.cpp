@@ -1,28 +1,21 @@
 #include "sources/guest/guest_clock.h"
 
 #include <algorithm>
-#include <ctime>
 
-#include "event/time_text.h"
+#include "sys/clock.h"
 
 namespace saker::guest {
 namespace {
-
-int64_t read_ns(clockid_t clock) {
-  timespec time{};
-  clock_gettime(clock, &time);
-  return time.tv_sec * kNanosPerSecond + time.tv_nsec;
-}
 
 // So that no sum overflows.
 int64_t bounded(int64_t guest_ns) { return std::clamp<int64_t>(guest_ns, 0, INT64_MAX / 4); }
 
 }  // namespace
 
-int64_t thread_cpu_ns() { return read_ns(CLOCK_THREAD_CPUTIME_ID); }
+int64_t thread_cpu_ns() { return read_clock_ns(CLOCK_THREAD_CPUTIME_ID); }
 
 HostTime HostTime::now() {
-  return {.boot_ns = read_ns(CLOCK_BOOTTIME), .wall_ns = read_ns(CLOCK_REALTIME)};
+  return {.boot_ns = read_clock_ns(CLOCK_BOOTTIME), .wall_ns = read_clock_ns(CLOCK_REALTIME)};
 }
 
 void GuestClock::note(int64_t guest_ns, HostTime arrival) {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <ctime>
 
 #include "event/time_text.h"
+#include "sys/clock.h"
 
 namespace saker {
 namespace {
@@ -12,24 +12,18 @@ namespace {
 // NTP slews all of these clocks alike, so their differences move only at a step.
 constexpr int64_t kToleranceNs = 1'000'000;
 
-int64_t read_clock(clockid_t clock) {
-  timespec time{};
-  clock_gettime(clock, &time);
-  return time.tv_sec * kNanosPerSecond + time.tv_nsec;
-}
-
 bool is_near(int64_t a, int64_t b) { return std::abs(a - b) <= kToleranceNs; }
 
 }  // namespace
 
 ClockSample sample_clocks() {
   while (true) {
-    const int64_t boot = read_clock(CLOCK_BOOTTIME);
-    const int64_t wall = read_clock(CLOCK_REALTIME);
-    const int64_t tai = read_clock(CLOCK_TAI);
-    const int64_t awake = read_clock(CLOCK_MONOTONIC);
+    const int64_t boot = read_clock_ns(CLOCK_BOOTTIME);
+    const int64_t wall = read_clock_ns(CLOCK_REALTIME);
+    const int64_t tai = read_clock_ns(CLOCK_TAI);
+    const int64_t awake = read_clock_ns(CLOCK_MONOTONIC);
     // Being preempted between the reads would look like a step.
-    if (read_clock(CLOCK_BOOTTIME) - boot > kToleranceNs / 2) continue;
+    if (read_clock_ns(CLOCK_BOOTTIME) - boot > kToleranceNs / 2) continue;
     return {boot, wall - boot, tai - wall, boot - awake};
   }
 }

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <csignal>
 
+#include "sys/clock.h"
+
 namespace saker::gvisor {
 namespace {
 
@@ -12,10 +14,6 @@ constexpr int kPacketsPerTurn = 128;
 constexpr size_t kBytesPerTurn = size_t{256} << 10;
 // A Sentry that ends closes its connection before it is seen to be gone.
 constexpr int64_t kSilencePatienceNs = 3'000'000'000;
-
-int64_t wall_time_ns() {
-  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
-}
 
 bool has_exited(const ProcessHandle& process) {
   pollfd exited{.fd = process.fd(), .events = POLLIN};
@@ -40,7 +38,7 @@ void Sandbox::connect(UniqueFd connection, const Caller& caller) {
 
 Translator& Sandbox::translator_of(Container& container, SandboxHost& host) const {
   container.translator.set_sink(host);
-  container.translator.set_now(wall_time_ns());
+  container.translator.set_now(read_clock_ns(CLOCK_REALTIME));
   return container.translator;
 }
 
@@ -121,9 +119,9 @@ void Sandbox::look_after_silence(SandboxHost& host) {
     has_ended_ = true;
     return;
   }
-  if (silent_since_ns_ == 0) silent_since_ns_ = wall_time_ns();
-  if (wall_time_ns() - silent_since_ns_ < kSilencePatienceNs || commons_.is_stopping ||
-      std::exchange(has_reported_silence_, true)) {
+  if (silent_since_ns_ == 0) silent_since_ns_ = read_clock_ns(CLOCK_REALTIME);
+  if (read_clock_ns(CLOCK_REALTIME) - silent_since_ns_ < kSilencePatienceNs ||
+      commons_.is_stopping || std::exchange(has_reported_silence_, true)) {
     return;
   }
   for (const auto& [id, container] : containers_) {
