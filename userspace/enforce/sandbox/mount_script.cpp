@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/mount.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
@@ -11,6 +10,7 @@
 #include <tuple>
 
 #include "enforce/sandbox/paths.h"
+#include "sys/descriptor_limit.h"
 
 namespace saker {
 namespace {
@@ -44,14 +44,6 @@ bool bind_read_only(int place) {
   if (set_read_only(place)) return true;  // it was a mount already
   const UniqueFd tree(open_tree(place, "", kCopy | AT_RECURSIVE));
   return tree && set_read_only(tree.get()) && attach(tree.get(), place);
-}
-
-// Each kept tree takes a descriptor. The command gets its own limit back afterwards.
-void allow_many_descriptors() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 }  // namespace
@@ -108,7 +100,8 @@ ChildFailure MountScript::run() const {
       mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0) {
     return failure("cannot create a private mount namespace");
   }
-  allow_many_descriptors();
+  // Each kept tree takes a descriptor. The command gets its own limit back afterwards.
+  raise_descriptor_limit();
   if (!copy_kept_trees()) return failure("cannot copy the mounts of the allowed paths");
   if (is_all_read_only_ && !with_existing("/", set_read_only)) {
     return failure("cannot make the mounts read-only");

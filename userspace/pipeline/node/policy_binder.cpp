@@ -1,13 +1,12 @@
 #include "pipeline/node/policy_binder.h"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 
 #include "enforce/bpf/enforcer.h"
 #include "pipeline/node/binding/policy_set.h"
 #include "pipeline/node/binding/site_binding.h"
 #include "pipeline/run/policy_setup.h"
+#include "sys/descriptor_limit.h"
 
 namespace saker {
 namespace {
@@ -17,14 +16,6 @@ Result<NodeEnforcer::Choice> parse_backend(const std::string& name) {
   if (name == "lsm") return NodeEnforcer::Choice::kLsm;
   if (name == "terminate") return NodeEnforcer::Choice::kTerminate;
   return fail("policies.backend cannot be '{}'; choose from auto, lsm, terminate", name);
-}
-
-// A session with domain clauses costs nine descriptors.
-void allow_more_descriptors() {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 class Binder final : public PolicyBinder {
@@ -138,7 +129,7 @@ class Binder final : public PolicyBinder {
 Result<std::unique_ptr<PolicyBinder>> PolicyBinder::open(
     const DaemonConfig& config, std::shared_ptr<const PolicySet> policies) {
   SAKER_LET(choice, parse_backend(config.policies.backend));
-  allow_more_descriptors();
+  raise_descriptor_limit();  // a session with domain clauses costs nine
   SAKER_LET(lock, lock_enforcement(config.runtime_directory));
   // The hooks carry its name, however it was spelled.
   DaemonConfig resolved = config;

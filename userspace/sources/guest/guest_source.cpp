@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/epoll.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -11,6 +10,7 @@
 #include "sources/guest/channels/finder.h"
 #include "sources/guest/machine.h"
 #include "sources/kernel/plans.h"
+#include "sys/descriptor_limit.h"
 #include "sys/directory_entries.h"
 
 namespace saker {
@@ -173,14 +173,6 @@ class GuestSource final : public SandboxSource {
   Clock::time_point ticked_at_ = Clock::now();
 };
 
-// A guest takes up to ten descriptors, and the usual soft limit is 1,024.
-void raise_descriptor_limit() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 }  // namespace
 
 Result<> check_channel(const GuestChannel& channel) {
@@ -207,7 +199,7 @@ Result<std::unique_ptr<SandboxSource>> start_guest_source(const GuestOptions& op
     return fail("guests.heartbeat must be from {}ms to {}h", kShortestHeartbeat.count(),
                 kLongestHeartbeat.count());
   }
-  raise_descriptor_limit();
+  raise_descriptor_limit();  // a guest takes up to ten
   auto source = std::make_unique<GuestSource>(options);
   SAKER_TRY(source->start());
   return source;
