@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include <algorithm>
 #include <array>
@@ -133,6 +134,11 @@ pid_t fork_into(const Cgroup& cgroup, int report_fd) {
 }
 
 }  // namespace
+
+int shell_status(int wait_status) {
+  return WIFSIGNALED(wait_status) ? kExitSignalBase + WTERMSIG(wait_status)
+                                  : WEXITSTATUS(wait_status);
+}
 
 Result<Child> Child::spawn(const Launch& launch, const Cgroup& cgroup,
                            const Inheritance& inheritance) {

@@ -20,6 +20,8 @@ inline constexpr int kExitCannotExecute = 126;
 inline constexpr int kExitNotFound = 127;
 inline constexpr int kExitSignalBase = 128;
 
+int shell_status(int wait_status);  // what `$?` would be
+
 // Why a step in the child failed. `what` is a literal, such as "cannot apply the seccomp filter".
 struct ChildFailure {
   const char* what = nullptr;  // null for success

@@ -30,11 +30,6 @@ std::vector<std::string> command_environment(const std::optional<Account>& accou
 
 }  // namespace
 
-int shell_status(int wait_status) {
-  return WIFSIGNALED(wait_status) ? kExitSignalBase + WTERMSIG(wait_status)
-                                  : WEXITSTATUS(wait_status);
-}
-
 Workload::Workload(const Settings& settings, std::optional<Account> account,
                    Inheritance inheritance)
     : settings_(settings), account_(std::move(account)), inheritance_(std::move(inheritance)) {}

@@ -9,8 +9,6 @@
 
 namespace saker::guest {
 
-int shell_status(int wait_status);
-
 // The command. It outlives saker-guest, and a later one adopts it.
 class Workload {
  public:

@@ -159,8 +159,7 @@ void Supervisor::reap() {
     if (WIFSTOPPED(status) || WIFCONTINUED(status)) continue;
     has_exited_ = true;
     summary_.fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    summary_.exit_status =
-        WIFSIGNALED(status) ? kExitSignalBase + WTERMSIG(status) : WEXITSTATUS(status);
+    summary_.exit_status = shell_status(status);
   }
 }
 

@@ -1,7 +1,5 @@
 #include "sources/gvisor/translate/translator.h"
 
-#include <sys/wait.h>
-
 #include <algorithm>
 #include <csignal>
 
@@ -88,7 +86,7 @@ int Translator::finish() {
   const int status = first_status_.value_or(SIGKILL);
   // No point shows the end of a sandbox's first process but that of its threads.
   if (tasks_.has_process(first_pid_)) end_process(first_pid_, status);
-  return WIFSIGNALED(status) ? kExitSignalBase + WTERMSIG(status) : WEXITSTATUS(status);
+  return shell_status(status);
 }
 
 }  // namespace saker::gvisor
