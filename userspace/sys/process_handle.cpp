@@ -8,10 +8,14 @@
 namespace saker {
 
 std::optional<ProcessHandle> ProcessHandle::of_living(pid_t pid) {
-  UniqueFd pidfd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
-  pollfd exited{.fd = pidfd.get(), .events = POLLIN};
-  if (!pidfd || poll(&exited, 1, 0) > 0) return {};
-  return ProcessHandle(std::move(pidfd));
+  ProcessHandle process(UniqueFd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))));
+  if (!process.pidfd_ || process.has_exited()) return {};
+  return process;
+}
+
+bool ProcessHandle::has_exited() const {
+  pollfd exited{.fd = fd(), .events = POLLIN};
+  return poll(&exited, 1, 0) > 0;
 }
 
 bool ProcessHandle::send(int signal) const {

@@ -15,6 +15,7 @@ class ProcessHandle {
   static std::optional<ProcessHandle> of_living(pid_t pid);
 
   int fd() const { return pidfd_.get(); }
+  bool has_exited() const;
   bool send(int signal) const;
 
  private:

@@ -1,6 +1,5 @@
 #include "guest/agent/workload.h"
 
-#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -82,7 +81,7 @@ bool Workload::reap() {
     }
   }
   if (!is_adopted_) return exit_status_.has_value();
-  if (pollfd exit{.fd = exit_fd(), .events = POLLIN}; poll(&exit, 1, 0) > 0) process_.reset();
+  if (process_ && process_->has_exited()) process_.reset();
   return !process_;
 }
 

@@ -172,7 +172,7 @@ bool Channel::find_vmm_again() {
 }
 
 bool Channel::is_gone() const {
-  if (vmm_) return vmm_->has_exited();
+  if (vmm_) return vmm_->process.has_exited();
   if (transport_ == GuestTransport::kVsock) return is_unused(cid_, port_);
   const Result<UniqueFd> probe = dial();
   return !probe && probe.error().code == ECONNREFUSED;

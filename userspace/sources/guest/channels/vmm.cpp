@@ -1,7 +1,6 @@
 #include "sources/guest/channels/vmm.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -91,13 +90,8 @@ Result<pid_t> read_pid(int file, const std::string& path) {
 
 }  // namespace
 
-bool Vmm::has_exited() const {
-  pollfd exited{.fd = process.fd(), .events = POLLIN};
-  return poll(&exited, 1, 0) > 0;
-}
-
 bool Vmm::has_handed_over() const {
-  return !socket_name.empty() && !holds_socket(pid, socket_name) && !has_exited();
+  return !socket_name.empty() && !holds_socket(pid, socket_name) && !process.has_exited();
 }
 
 pid_t peer_pid(int connection) {

@@ -15,7 +15,6 @@ struct Vmm {
   ProcessHandle process;
   std::string socket_name;  // by which it was found; empty for a pid file's
 
-  bool has_exited() const;
   // A launcher that made the socket passes for the VMM until it has closed its own copy.
   bool has_handed_over() const;
 };

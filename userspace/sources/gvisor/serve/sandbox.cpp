@@ -1,7 +1,5 @@
 #include "sources/gvisor/serve/sandbox.h"
 
-#include <poll.h>
-
 #include <algorithm>
 #include <csignal>
 
@@ -14,11 +12,6 @@ constexpr int kPacketsPerTurn = 128;
 constexpr size_t kBytesPerTurn = size_t{256} << 10;
 // A Sentry that ends closes its connection before it is seen to be gone.
 constexpr int64_t kSilencePatienceNs = 3'000'000'000;
-
-bool has_exited(const ProcessHandle& process) {
-  pollfd exited{.fd = process.fd(), .events = POLLIN};
-  return poll(&exited, 1, 0) > 0;
-}
 
 }  // namespace
 
@@ -114,7 +107,7 @@ void Sandbox::record_loss(SandboxHost& host) {
 
 void Sandbox::look_after_silence(SandboxHost& host) {
   if (is_connected()) return;
-  if (!sentry_ || has_exited(*sentry_)) {
+  if (!sentry_ || sentry_->has_exited()) {
     while (!containers_.empty()) close(containers_.begin(), host);
     has_ended_ = true;
     return;
@@ -146,7 +139,7 @@ bool Sandbox::has_session(SessionKey session) const {
 
 Result<> Sandbox::order(SessionKey session, Order::Kind kind, uint32_t pid) {
   // Once the Sentry is gone, its id can be another's.
-  if (sentry_ ? has_exited(*sentry_) : !is_connected()) return {};
+  if (sentry_ ? sentry_->has_exited() : !is_connected()) return {};
   for (const auto& [id, container] : containers_) {
     if (container.session != session) continue;
     // The sandbox ends with its first container anyway, and this way it has no say.
