@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "containers/cgroup_names.h"
+#include "event/forwarding_sink.h"
 #include "sys/directory_entries.h"
 
 namespace saker::guest {
@@ -17,15 +18,6 @@ namespace {
 constexpr size_t kBatchBytes = size_t{48} << 10U;
 constexpr size_t kMaxFacts = 4096;
 constexpr uint32_t kMaxSessions = 256;  // it sizes the table of places, one for each cgroup in use
-
-class Forwarder final : public EventSink {
- public:
-  explicit Forwarder(std::function<void(const Event&)> next) : next_(std::move(next)) {}
-  void on_event(const Event& event) override { next_(event); }
-
- private:
-  std::function<void(const Event&)> next_;
-};
 
 }  // namespace
 
@@ -61,7 +53,7 @@ std::chrono::milliseconds Recorder::drain() {
 
 std::string Recorder::introductions(int64_t boot_ns) {
   aside_ = Aside{boot_ns};
-  Forwarder again([this](const Event& event) { add(event); });
+  ForwardingSink again([this](const Event& event) { add(event); });
   for (const std::string& fact : facts_) std::ignore = decode_records(fact, {}, again, {});
   if (const Result<> done = source_ ? source_->introduce_again(*this) : Result<>(); !done) {
     add_blind_spot("the processes that were running", done.error().message);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "event/arena_text.h"
+#include "event/forwarding_sink.h"
 #include "event/gap_kinds.h"
 
 namespace saker {
@@ -35,15 +36,6 @@ bool may_learn_more(const NodeSession& session) {
 bool is_worth_asking_again(const NodeSession& session) {
   return session.standing.is_provisional || (session.standing.problem && may_learn_more(session));
 }
-
-class ForwardingSink final : public EventSink {
- public:
-  explicit ForwardingSink(std::function<void(const Event&)> next) : next_(std::move(next)) {}
-  void on_event(const Event& event) override { next_(event); }
-
- private:
-  std::function<void(const Event&)> next_;
-};
 
 bool is_setting_up(const NodeSession& session) {
   return !session.subject->has_started && !session.standing.is_admitted;
