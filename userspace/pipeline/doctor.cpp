@@ -3,13 +3,13 @@
 #include <sys/utsname.h>
 #include <sys/wait.h>
 
-#include <charconv>
 #include <csignal>
 #include <thread>
 
 #include "enforce/guarded_cgroup.h"
 #include "sources/kernel/core_shortcut.h"
 #include "sources/kernel/kernel_source.h"
+#include "sources/kernel/probes.h"
 #include "sys/files.h"
 #include "sys/spawn.h"
 #include "trail/host_key.h"
@@ -56,10 +56,9 @@ Result<std::string> try_kernel_version() {
   utsname host{};
   uname(&host);
   const std::string_view release = host.release;
-  std::pair<int, int> version;
-  const char* const dot = std::from_chars(release.begin(), release.end(), version.first).ptr;
-  if (dot != release.end()) std::from_chars(dot + 1, release.end(), version.second);
-  if (version >= kOldestKernel) return fmt::format("Linux {} on {}", release, host.machine);
+  if (kernel_version() >= kOldestKernel) {
+    return fmt::format("Linux {} on {}", release, host.machine);
+  }
   return fail("Linux {} is too old; boot {}.{} or later", release, kOldestKernel.first,
               kOldestKernel.second);
 }

@@ -12,6 +12,7 @@
 #include <sstream>
 
 #include "bpf/events.h"
+#include "event/arena_text.h"
 #include "sources/kernel/side_thread.h"
 #include "sys/handles.h"
 
@@ -57,12 +58,6 @@ std::optional<uint32_t> id_inside(const std::string& id_map, uint32_t id) {
     if (id >= outside && id - outside < count) return inside + (id - outside);
   }
   return {};
-}
-
-std::string_view take_until(std::string_view& text, char separator) {
-  const std::string_view part = text.substr(0, text.find(separator));
-  text.remove_prefix(std::min(part.size() + 1, text.size()));
-  return part;
 }
 
 struct AccountFile {
