@@ -40,7 +40,6 @@ class FrameReader {
 
   void set_limit(size_t max_payload_bytes) { max_payload_bytes_ = max_payload_bytes; }
   size_t memory_bytes() const { return bytes_.capacity(); }
-  bool is_inside_frame() const { return state_ == State::kInside; }
 
  private:
   enum class State : uint8_t { kSkipping, kBetween, kInside };
