@@ -4,9 +4,17 @@
 
 #include <charconv>
 #include <optional>
+#include <string>
 #include <string_view>
 
+#include "sys/handles.h"
+
 namespace saker {
+
+// Leads to the open file itself, whatever has become of its name.
+inline std::string path_through(const UniqueFd& file) {
+  return "/proc/self/fd/" + std::to_string(file.get());
+}
 
 // The descriptor that /dev/stdout, /dev/stderr or /dev/fd/N stands for. Opening such a path would
 // fail for a socket, and lose a file's position.

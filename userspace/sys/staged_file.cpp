@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <random>
 
+#include "sys/descriptor_path.h"
 #include "sys/escape.h"
 #include "sys/files.h"
 
@@ -54,7 +55,7 @@ Result<> StagedFile::write(std::string_view bytes) { return write_all(file_.get(
 Result<> StagedFile::publish() {
   if (fsync(file_.get()) != 0) return cannot_write(path_);
   if (!is_named_) {
-    const std::string self = fmt::format("/proc/self/fd/{}", file_.get());
+    const std::string self = path_through(file_);
     if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, staged_path_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
       return cannot_write(path_);
     }

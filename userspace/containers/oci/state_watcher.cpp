@@ -1,7 +1,6 @@
 #include "containers/oci/state_watcher.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/inotify.h>
@@ -12,6 +11,7 @@
 
 #include "containers/oci/bundle.h"
 #include "event/arena_text.h"
+#include "sys/descriptor_path.h"
 #include "sys/directory_entries.h"
 
 namespace saker::containers {
@@ -117,8 +117,7 @@ void StateWatcher::read_written_files() {
         return !entry.second.is_root && entry.second.real_directory == file.directory;
       });
       if (found == watches_.end()) continue;
-      learn(found->first,
-            read_state(found->second.directory, fmt::format("/proc/self/fd/{}", file.fd.get())));
+      learn(found->first, read_state(found->second.directory, path_through(file.fd)));
     }
   }
 }

@@ -1,13 +1,14 @@
 #include "containers/oci/written_files.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/fanotify.h>
 #include <unistd.h>
 
 #include <array>
 #include <filesystem>
 #include <span>
+
+#include "sys/descriptor_path.h"
 
 namespace saker::containers {
 namespace {
@@ -41,8 +42,7 @@ std::vector<WrittenFiles::File> WrittenFiles::take() {
   for (const auto& event : std::span(events).first(size / sizeof(events[0]))) {
     UniqueFd fd(event.fd);
     std::error_code overflow;
-    const auto path =
-        std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", fd.get()), overflow);
+    const auto path = std::filesystem::read_symlink(path_through(fd), overflow);
     files.push_back({path.parent_path(), std::move(fd)});
   }
   return files;

@@ -11,6 +11,7 @@
 #include <array>
 #include <unordered_map>
 
+#include "sys/descriptor_path.h"
 #include "sys/files.h"
 
 namespace saker {
@@ -152,16 +153,12 @@ std::optional<FittedObject> fit_object(std::string_view elf, const RawBtf& kerne
   return fitted;
 }
 
-std::string path_to_reopen(const UniqueFd& file) {
-  return fmt::format("/proc/self/fd/{}", file.get());
-}
-
 // libbpf takes BTF only by a path.
 UniqueFd file_in_memory(std::string_view bytes) {
   rlimit file_size{};  // past which a write raises SIGXFSZ
   if (getrlimit(RLIMIT_FSIZE, &file_size) != 0 || file_size.rlim_cur < bytes.size()) return {};
   UniqueFd file(memfd_create("saker-btf", MFD_CLOEXEC));
-  if (!write_all(file.get(), bytes, "BTF") || access(path_to_reopen(file).c_str(), R_OK) != 0) {
+  if (!write_all(file.get(), bytes, "BTF") || access(path_through(file).c_str(), R_OK) != 0) {
     return {};
   }
   return file;
@@ -201,7 +198,7 @@ bool CoreShortcut::open_or_destroy(bpf_object_skeleton& skeleton) {
   const std::string_view elf(static_cast<const char*>(skeleton.data), skeleton.data_sz);
   std::optional<FittedObject> fitted = kernel_ ? fit_object(elf, *kernel_) : std::nullopt;
   excerpt_ = fitted ? file_in_memory(kernel_->excerpt(fitted->kernel_types)) : UniqueFd();
-  const std::string path = path_to_reopen(excerpt_);
+  const std::string path = path_through(excerpt_);
   LIBBPF_OPTS(bpf_object_open_opts, options);
   if (excerpt_) {
     object_ = std::move(fitted->elf);

@@ -8,6 +8,7 @@
 
 #include "event/time_text.h"
 #include "sources/kernel/side_thread.h"
+#include "sys/descriptor_path.h"
 
 namespace saker {
 namespace {
@@ -42,8 +43,7 @@ std::optional<FoundFile> find_file(uint32_t pid, uint32_t root_pid, const std::s
 }
 
 std::optional<Sha256Digest> hash_file(const FoundFile& found, const Executable& expected) {
-  const UniqueFd file(open(fmt::format("/proc/self/fd/{}", found.handle.get()).c_str(),
-                           O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  const UniqueFd file(open(path_through(found.handle).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   Sha256 hash;
   std::array<char, 65536> chunk;
   for (int64_t left = found.size; left > 0;) {

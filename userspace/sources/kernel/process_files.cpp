@@ -14,6 +14,7 @@
 #include "bpf/events.h"
 #include "event/arena_text.h"
 #include "sources/kernel/side_thread.h"
+#include "sys/descriptor_path.h"
 #include "sys/handles.h"
 
 namespace saker {
@@ -42,7 +43,7 @@ std::string read_in_root(int root, const char* path) {
   if (fstat(handle.get(), &file) != 0 || !S_ISREG(file.st_mode)) return {};
   const auto size = static_cast<size_t>(file.st_size);
   if (size == 0 || size > ProcessFiles::kMaxAccountBytes) return {};
-  return read_start(AT_FDCWD, fmt::format("/proc/self/fd/{}", handle.get()), size);
+  return read_start(AT_FDCWD, path_through(handle), size);
 }
 
 bool is_our_root(int root) {

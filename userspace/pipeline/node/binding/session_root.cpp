@@ -11,6 +11,7 @@
 #include <optional>
 #include <thread>
 
+#include "sys/descriptor_path.h"
 #include "sys/files.h"
 
 namespace saker {
@@ -75,7 +76,7 @@ Sight read_if_regular(int root_fd, const std::string& path) {
   if (!file || fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) {
     return {};
   }
-  return {read_file(fmt::format("/proc/self/fd/{}", file.get()), kMaxFileBytes).value_or("")};
+  return {read_file(path_through(file), kMaxFileBytes).value_or("")};
 }
 
 // Not on one of the sensor's side threads: a workload that used those up would stop all binding.

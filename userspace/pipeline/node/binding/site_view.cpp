@@ -9,6 +9,7 @@
 
 #include "event/arena_text.h"
 #include "pipeline/node/binding/session_root.h"
+#include "sys/descriptor_path.h"
 #include "sys/files.h"
 #include "sys/json_size.h"
 
@@ -78,8 +79,7 @@ UniqueFd open_root(pid_t pid) {
 // Both `bundle` and the result are in the mount namespace of the runtime's process.
 UniqueFd open_rootfs(int outer_root, const std::string& bundle) {
   const UniqueFd file = open_in_root(outer_root, bundle + "/config.json");
-  const std::string text =
-      read_file(fmt::format("/proc/self/fd/{}", file.get()), kMaxConfigBytes).value_or("");
+  const std::string text = read_file(path_through(file), kMaxConfigBytes).value_or("");
   const auto config = nlohmann::json::parse(bounded_json(text), nullptr, false);
   const nlohmann::json::json_pointer place("/root/path");
   if (!config.is_object() || !config.contains(place) || !config[place].is_string()) return {};

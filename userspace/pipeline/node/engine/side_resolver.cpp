@@ -1,6 +1,5 @@
 #include "pipeline/node/engine/side_resolver.h"
 
-#include <fmt/core.h>
 #include <pthread.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 #include <thread>
 
 #include "policy/resolving_sink.h"
+#include "sys/descriptor_path.h"
 
 namespace saker {
 namespace {
@@ -27,7 +27,7 @@ thread_local Clock::duration time_spent_waiting;
 // While `is_asked`, only the side thread may touch what comes before the mutex.
 struct SideResolver::Desk final : EventSink, std::enable_shared_from_this<Desk> {
   Desk(uint32_t uid, UniqueFd directory)
-      : root(std::move(directory)), sink(*this, uid, fmt::format("/proc/self/fd/{}", root.get())) {}
+      : root(std::move(directory)), sink(*this, uid, path_through(root)) {}
 
   // Copies all that the sink reads.
   void put(const Event& event) {

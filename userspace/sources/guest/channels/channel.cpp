@@ -9,6 +9,7 @@
 #include <charconv>
 
 #include "event/arena_text.h"
+#include "sys/descriptor_path.h"
 #include "sys/unix_sockets.h"
 
 namespace saker::guest {
@@ -23,11 +24,6 @@ std::string filled(std::string text, const std::string& wild_part) {
     text.replace(at, 2, wild_part);
   }
   return text;
-}
-
-// A jail's paths are longer than a socket's address, and its VMM may put links in them.
-std::string path_through(const UniqueFd& file) {
-  return fmt::format("/proc/self/fd/{}", file.get());
 }
 
 int call_with_path(decltype(::connect) call, const UniqueFd& socket, const std::string& path) {
@@ -135,6 +131,7 @@ Result<> Channel::listen_beside(const std::string& path) {
     unlinkat(directory_.get(), listener_name_.c_str(), 0);
   }
   UniqueFd listener(socket(AF_UNIX, kStream, 0));
+  // A jail's paths are longer than a socket's address, and its VMM may put links in them.
   const int code =
       call_with_path(::bind, listener, path_through(directory_) + "/" + listener_name_);
   if (code != 0) return failure(code);
