@@ -11,8 +11,8 @@
 #include "event/finding_id.h"
 #include "outputs/sinks/sink.h"
 #include "pipeline/node/config.h"
-#include "report/listing/json_object.h"
 #include "sys/files.h"
+#include "sys/json_object.h"
 #include "trail/log_state.h"
 #include "trail/state_directory.h"
 

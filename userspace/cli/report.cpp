@@ -114,7 +114,7 @@ void print(const Report& report, const ReportArguments& arguments) {
 }
 
 Result<> write_page(Report report, const ReportArguments& arguments) {
-  ProgressBar progress("writing");
+  ProgressBar progress("Writing");
   return write_html_report(
       std::move(report),
       {.source = arguments.trail, .path = arguments.html_file, .on_progress = progress.handler()});

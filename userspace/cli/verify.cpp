@@ -85,11 +85,6 @@ std::string why_unsealed(const Outcome& outcome) {
   return reason;
 }
 
-std::string time_text(int64_t time_ns) {
-  TimeBuffer buffer;
-  return std::string(format_rfc3339(time_ns, buffer));
-}
-
 std::string describe_completeness(const TrailVerdict& verdict) {
   const Absences& absences = verdict.absences;
   if (verdict.is_complete())
@@ -202,7 +197,7 @@ class TextReport {
     }
     for (const TrailGap& gap : absences.gaps) {
       note("gap:",
-           fmt::format("from {} to {}{}: {}", time_text(gap.from_ns), time_text(gap.to_ns),
+           fmt::format("from {} to {}{}: {}", rfc3339_text(gap.from_ns), rfc3339_text(gap.to_ns),
                        gap.session_id.empty() ? "" : " in session " + gap.session_id, gap.why));
     }
     if (absences.gap_count > absences.gaps.size()) note("gap:", "and more");
@@ -233,19 +228,19 @@ std::string json_array(const auto& items, const auto& to_json) {
 std::string json_of(const PrunedPart& pruned) {
   const BlockTotals& totals = pruned.totals;
   const auto time = [&](int64_t ns) {
-    return totals.events > 0 ? json_string(time_text(ns)) : "null";
+    return totals.events > 0 ? json_string(rfc3339_text(ns)) : "null";
   };
   return fmt::format(R"({{"blocks":{},"bytes":{},"events":{},"findings":{},"from":{},"to":{},)"
                      R"("blocks_by_age":{},"blocks_by_size":{},"time":"{}"}})",
                      pruned.blocks, totals.bytes, totals.events, totals.findings,
                      time(totals.earliest_time_ns), time(totals.latest_time_ns),
                      pruned.record.blocks_by_age, pruned.record.blocks_by_size,
-                     time_text(pruned.record.time_ns));
+                     rfc3339_text(pruned.record.time_ns));
 }
 
 std::string json_of_gap(const TrailGap& gap) {
   return fmt::format(R"({{"from":"{}","to":"{}","session_id":{},"why":{}}})",
-                     time_text(gap.from_ns), time_text(gap.to_ns),
+                     rfc3339_text(gap.from_ns), rfc3339_text(gap.to_ns),
                      gap.session_id.empty() ? "null" : json_string(gap.session_id),
                      json_string(gap.why));
 }

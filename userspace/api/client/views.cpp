@@ -11,7 +11,7 @@
 #include <map>
 
 #include "event/time_text.h"
-#include "report/listing/json_object.h"
+#include "sys/json_object.h"
 #include "sys/text_style.h"
 #include "sys/wording.h"
 

@@ -8,6 +8,7 @@
 #include "event/time_text.h"
 #include "sources/kernel/adoption.h"
 #include "sys/path_prefix.h"
+#include "sys/spawn.h"
 
 namespace saker {
 namespace {
@@ -227,7 +228,7 @@ bool TreeWatch::follow(const RawRecord& record) {
   if (header.type != WIRE_PROC_EXIT) return true;
   if (Site& site = sites_.at(session); header.pid == site.site.first_pid) {
     const auto status = static_cast<int>(header.args[0]);
-    site.exit_status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    site.exit_status = shell_status(status);
   }
   return true;
 }

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "sys/json_object.h"
