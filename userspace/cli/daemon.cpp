@@ -13,6 +13,7 @@
 #include "pipeline/node/config/reference.h"
 #include "pipeline/node/node.h"
 #include "sys/files.h"
+#include "sys/own_namespaces.h"
 #include "sys/service_manager.h"
 #include "sys/signal_queue.h"
 #include "sys/text_style.h"
@@ -34,6 +35,7 @@ struct DaemonWords {
   std::string alerts;
   std::string key;
   std::string gvisor_socket;
+  std::string hostname;
   bool is_dry_run = false;
   bool wants_schema = false;
   bool wants_reference = false;
@@ -184,6 +186,8 @@ Result<int> run_daemon(const DaemonWords& words, const std::string& version) {
     SAKER_TRY(check(request_of(words)));
     return print_answer("the configuration, rules and policies are valid\n");
   }
+  SAKER_TRY(join_cgroup_namespace_of_init());
+  if (!words.hostname.empty()) SAKER_TRY(use_hostname(words.hostname));
   SAKER_LET(signals, SignalQueue::open());
   SAKER_TRY(Daemon(std::move(signals)).run(request_of(words), version));
   return kExitSuccess;
@@ -215,6 +219,8 @@ void add_daemon_command(Command& root) {
       .option("--key", "FILE", words->key, "The signing key (default: this host's)")
       .option("--gvisor-socket", "PATH", words->gvisor_socket,
               "See into gVisor sandboxes, whose runsc sends its trace to this socket")
+      .option("--hostname", "NAME", words->hostname,
+              "What findings and the trail call this host (default: its own name)")
       .flag("--dry-run", words->is_dry_run, "Check the configuration, rules and policies, and exit")
       .flag("--config-schema", words->wants_schema, "Print the configuration's JSON Schema")
       .flag("--config-reference", words->wants_reference, "Print its keys as a Markdown table")

@@ -38,6 +38,14 @@ TEST_F(Sessions, EachChildIsOneAndThoseRunningAreAdopted) {
   for (const std::string& alert : daemon->alerts()) EXPECT_TRUE(has(replayed, alert));
 }
 
+TEST_F(Sessions, FindingsHaveTheGivenHostnameAndTheHostKeepsItsOwn) {
+  const std::string own = run_command({"uname", "-n"}).out;
+  const std::string longest = "node-" + std::string(59, 'a');
+  start({"--hostname", longest + "b"});
+  EXPECT_EQ(json_member(provoke(*shell_in("a")), "hostname"), longest);
+  EXPECT_EQ(run_command({"uname", "-n"}).out, own);
+}
+
 TEST_F(Sessions, ASecondDaemonIsRefused) {
   start();
   const CommandResult second = run_command(daemon->command({"--trail", work() / "other"}));
@@ -169,6 +177,18 @@ TEST_F(Actions, TheDaemonsOwnCgroupIsSpared) {
   EXPECT_EQ(daemon->alerts({"would_action"}).size(), 2);
   EXPECT_TRUE(has(ask({"session", "kill", "own"}).err, "never killed or frozen"));
   provoke(*neighbour);
+}
+
+// As in a pod that is not privileged. The shell is PID 1, since the host's may be unreadable.
+TEST_F(Actions, TheDaemonKnowsItsCgroupFromInsideACgroupNamespace) {
+  Words command = daemon->command({"-r", "rules"});
+  command.insert(command.begin(), {"unshare", "--pid", "--kill-child", "--mount-proc", "sh", "-c",
+                                   R"(unshare --cgroup "$@" & exec sh)", "sh"});
+  RunningProgram init(daemon->inside("own", command), work().path(), Streams::kSocket);
+  init.await("ready\n");
+  init.type(": <doom\n");
+  provoke(init);
+  EXPECT_EQ(daemon->alerts({"would_action"}).size(), 1);
 }
 
 TEST_F(Actions, KillingTheTreesTopSparesTheSessionsBelow) {
