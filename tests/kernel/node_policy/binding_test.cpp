@@ -72,6 +72,21 @@ TEST_F(Binding, EachContainerGetsAllThatMatchItAndNoOther) {
   EXPECT_EQ(node_->daemon.alerts({"Policy violation", "cat may not read"}).size(), 3U);
 }
 
+TEST_F(Binding, APodsPauseContainerIsHeldToAllButTheListsOfProgramsAndReadableFiles) {
+  node_->write_policy("strict",
+                      "match: {k8s.ns.name: agents}\nexec: {allow: [/opt]}\n"
+                      "files: {read: [/opt], deny: [/etc/shadow]}\n");
+  start();
+  const auto cat = [&](const std::string& path, const std::string& sandbox_id = "") {
+    ContainerSpec spec = node_->container("agents", {"cat", path});
+    spec.annotations["io.kubernetes.cri.sandbox-id"] = sandbox_id.empty() ? spec.id : sandbox_id;
+    return node_->host.run(spec).status;
+  };
+  EXPECT_EQ(cat("/etc/passwd"), 0);
+  EXPECT_EQ(cat("/etc/shadow"), kKilled);
+  EXPECT_EQ(cat("/etc/passwd", container_id(1)), kKilled);
+}
+
 TEST_F(Binding, AReloadHidesTheCredentialOfANewOutput) {
   const TempDirectory keys;
   const std::string token = keys.write("token", "dummy");

@@ -35,6 +35,14 @@ Result<> add(const PolicySet& set, const Policy& spelled, SessionRoot& root, Bin
   return {};
 }
 
+// A pod's first container only holds its namespaces, with the node's pause program, which no list
+// of the workload's would name. No pod can claim to be one, as the runtime draws the id.
+void spare_pause_program(const ContainerInfo& container, Policy& policy) {
+  if (container.id.empty() || container.id != container.pod.sandbox_id) return;
+  policy.read.reset();
+  policy.exec_allow.reset();
+}
+
 // The files are kept, since a pool's manager may write one for each session and then remove it.
 Result<std::optional<Policy>> load_extra(const PolicySet& set, const std::string& source,
                                          BindingRecord& record) {
@@ -70,6 +78,7 @@ Result<Binding> choose_policies(const PolicySet& set, const BindRequest& request
     const Match match = settle(spelled, request, record);
     if (match == Match::kNo) continue;
     SAKER_TRY(add(set, spelled, root, binding));
+    spare_pause_program(request.header.container, binding.policies.back().policy);
     if (match == Match::kYes) continue;
     // A guess could kill a stranger that is at work, but costs one that has yet to start little.
     if (request.has_started) binding.policies.back().is_enforced = false;
