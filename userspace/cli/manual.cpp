@@ -108,7 +108,7 @@ std::string roff_synopsis(const CommandUsage& command) {
   if (command.runs_another_program) line += " \\-\\-";
   for (const ParameterUsage& argument : command.arguments) {
     const std::string text = roff_parameter(argument);
-    line += argument.is_required || argument.takes_many_words ? " " + text : " [" + text + "]";
+    line += argument.is_required || command.runs_another_program ? " " + text : " [" + text + "]";
   }
   return line;
 }
