@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "baseline/baseline_file.h"
 #include "sources/replay/replay_source.h"
@@ -20,6 +21,13 @@ bool is_directory(const std::string& path) {
   return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+// The folders of the state directory that only root can read, and that hold no trail.
+bool is_private_state(const std::string& parent, const std::string& name) {
+  std::error_code ignored;
+  return (name == "outputs" || name == "baselines") &&
+         std::filesystem::equivalent(parent, state_directory(), ignored);
+}
+
 void search(const std::string& path, int depth, std::vector<RecordSource>& found, size_t& closed) {
   Result<std::vector<std::string>> names = Directory::open(path).and_then(&Directory::list);
   if (!names) {
@@ -28,6 +36,7 @@ void search(const std::string& path, int depth, std::vector<RecordSource>& found
   }
   std::ranges::sort(*names);
   for (const std::string& name : *names) {
+    if (is_private_state(path, name)) continue;
     const std::string inner = path + (path.ends_with('/') ? "" : "/") + name;
     if (!is_directory(inner)) {
       if (name.ends_with(".jsonl")) found.push_back({.path = inner, .is_json = true});

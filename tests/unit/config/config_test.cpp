@@ -120,6 +120,7 @@ TEST_F(Config, AFaultInTheFileNamesItsLineAndRemedy) {
       {"trail:\n  retension: {}", ":2: unknown key 'trail.retension'; did you mean 'trail.reten"},
       {"cgroups: [/a]", "did you mean 'scope.cgroups'?"},
       {"program_output: {enabled: true}", "that is Falco's; Saker starts no program"},
+      {"load_plugins: []", "that is Falco's; Saker has no plugins"},
       {"metrics.address: a", "nest its parts"},
       {"metrics: {enabled: true}", "the keys here are address"},
       {"policies: [a]", "policies is a group; put the value under one of its keys: sources"},
@@ -142,7 +143,7 @@ TEST_F(Config, AFaultInTheFileNamesItsLineAndRemedy) {
       {"guests: {channels: [{transport: tcp}]}", "give vsock, unix-vsock or serial"},
       {"guests: {channels: [{transport: serial, paht: /a}]}", "did you mean 'path'?"},
       {"guests:\n  channels: [{transport: vsock, path: /a}]", ":2: "},
-      {"rules: [{disable: a}]", "as in `- disable: {tag: network}`"}};
+      {"rules: [{disable: a}]", "as in `- disable: {tag: posture}`"}};
   for (const auto& [text, message] : cases) EXPECT_TRUE(has(fault(text), message)) << text;
 }
 

@@ -11,6 +11,7 @@
 #include "enforce/sandbox/paths.h"
 #include "enforce/sandbox/staged_directory.h"
 #include "enforce/sandbox/terminals.h"
+#include "policy/presets.h"
 #include "sys/escape.h"
 
 namespace saker {
@@ -167,7 +168,7 @@ class LandlockBackend : public Backend {
 
   // For a missing path that cannot be staged. Presets list much that a host may lack.
   void warn_if_useless(const PathClause& clause) {
-    if (writable_.covers(clause.prefix) || clause.file.starts_with("rules/policies/")) return;
+    if (writable_.covers(clause.prefix) || is_from_preset(clause)) return;
     warnings_.push_back(
         fmt::format("the command cannot create {}, which files.write lists; create it first, or "
                     "list its directory",

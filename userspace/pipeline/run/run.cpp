@@ -341,9 +341,12 @@ class Run {
     if (!delivered) reporter_->insist(delivered.error().message);
 
     if (has_failed) return kExitOwnFailure;
-    const bool reached =
-        options_.fail_on && reporter_->tally().findings_from(*options_.fail_on) > 0;
-    return reached ? kExitFindings : summary.exit_status;
+    const uint64_t failing =
+        options_.fail_on ? reporter_->tally().findings_from(*options_.fail_on) : 0;
+    if (failing == 0) return summary.exit_status;
+    reporter_->note(fmt::format("exiting with {} for --fail-on: {} at {} or above", kExitFindings,
+                                counted(failing, "finding"), name_of(*options_.fail_on)));
+    return kExitFindings;
   }
 
   const RunOptions& options_;

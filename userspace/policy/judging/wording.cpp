@@ -3,6 +3,7 @@
 #include "event/field.h"
 #include "event/finding_id.h"
 #include "policy/load/entries.h"
+#include "policy/presets.h"
 #include "sys/escape.h"
 
 namespace saker::judging {
@@ -36,6 +37,10 @@ std::string home_of(const Policy& policy) {
 std::string remedy_for(const Offence& offence, const Policy& policy, Judge::Remedy remedy) {
   const PolicyKey key = offence.violation.key;
   const Clause* const clause = offence.violation.clause;
+  if (clause != nullptr && is_from_preset(*clause)) {
+    return fmt::format("use a copy of the preset {} without {} in {}", clause->policy,
+                       quoted(clause->entry), name_of(key));
+  }
   if (clause != nullptr) {
     return fmt::format("remove {} from {} at {}", quoted(clause->entry), name_of(key),
                        policy_load::place_of(*clause));

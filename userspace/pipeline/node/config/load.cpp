@@ -26,6 +26,15 @@ constexpr std::pair<std::string_view, std::string_view> kFalcoKeys[] = {
     {"webserver", "set metrics.address"},
     {"grpc", "the API is always on, and `api` has its settings"},
     {"grpc_output", "the API always serves its streams"},
+    {"config_files", "Saker reads one file, and -o overrides its keys"},
+    {"plugins", "Saker has no plugins, and knows containers and pods without one"},
+    {"load_plugins", "Saker has no plugins, and knows containers and pods without one"},
+    {"capture", "every event is in the trail, which `saker replay` reads"},
+    {"base_syscalls", "a call is recorded when a loaded rule names it"},
+    {"time_format_iso_8601", "times in JSON are always RFC 3339"},
+    {"log_stderr", "the log always goes to standard error"},
+    {"log_syslog", "the log always goes to standard error"},
+    {"syscall_event_drops", "loss always raises a finding, and `overload: pause` prevents it"},
     {"engine", "there is one kind of probe, and ring_size sizes its buffer"}};
 
 // The keys and groups directly in a group. `prefix` is empty, or the group's name and a dot.

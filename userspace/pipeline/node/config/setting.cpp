@@ -44,7 +44,7 @@ Result<size_t> only_key(const YamlNode& node, const std::vector<std::string_view
   if (node.entries.size() != 1) {
     return fault(node,
                  "each entry of rules has one of enable and disable, and below it one of rule and "
-                 "tag, as in `- disable: {tag: network}`");
+                 "tag, as in `- disable: {tag: posture}`");
   }
   const YamlNode& key = *node.entries[0].key;
   const auto found = std::ranges::find(names, key.text);
@@ -181,7 +181,7 @@ Result<RuleSelection> Setting::selection() const {
 }
 
 Result<> Setting::into(std::vector<RuleSelection>& selections) const {
-  if (!node_.is_sequence()) return refuse("a list, as in [{disable: {tag: network}}]");
+  if (!node_.is_sequence()) return refuse("a list, as in [{disable: {tag: posture}}]");
   for (const YamlNode* item : node_.items) {
     SAKER_LET(entry, Setting(key_, *item).selection());
     selections.push_back(std::move(entry));
