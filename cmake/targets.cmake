@@ -61,7 +61,8 @@ function(saker_guest_tests name target filter)
              COMMAND ${PROJECT_SOURCE_DIR}/tests/guest/run --share ${PROJECT_BINARY_DIR}
                      --writable-usr --timeout 1200 ${kernel} $<TARGET_FILE:${target}>
                      --gtest_brief=1 --gtest_filter=${filter})
-    set_tests_properties(guest.${kernel}.${name} PROPERTIES LABELS guest TIMEOUT 1500
+    # The cost starts these long tests first, so that no core idles at the end.
+    set_tests_properties(guest.${kernel}.${name} PROPERTIES LABELS guest TIMEOUT 1500 COST 100
                          FAIL_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
   endforeach()
 endfunction()
