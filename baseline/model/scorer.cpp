@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "baseline/facts/extractor.h"
+#include "event/container_output.h"
 #include "event/finding_id.h"
 #include "report/diff/behaviour.h"
 #include "sys/escape.h"
@@ -216,6 +217,7 @@ class LiveScorer final : public SessionScorer {
       finding.output_fields.push_back(text_field("proc.name", cause.thread->name));
       finding.output_fields.push_back({"proc.pid", std::to_string(process->pid)});
     }
+    add_container_fields(finding.output_fields, cause);
     return identified(cause, std::move(finding));
   }
 

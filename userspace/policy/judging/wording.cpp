@@ -1,5 +1,6 @@
 #include "policy/judging/wording.h"
 
+#include "event/container_output.h"
 #include "event/field.h"
 #include "event/finding_id.h"
 #include "policy/load/entries.h"
@@ -67,6 +68,7 @@ std::vector<OutputField> output_fields_of(const Observation& observation) {
   for (const FieldRef& field : kFields) {
     append_json(output.emplace_back(field.spelling).json, read_field(field, observation));
   }
+  add_container_fields(output, observation);
   return output;
 }
 
