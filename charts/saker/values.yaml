@@ -50,6 +50,7 @@ stateDirectory: /var/lib/saker
 runtimeDirectories:
   - /run/containerd
 # Where the hook and gVisor's trace configuration are put. Programs there must be able to run.
+# Files in it are deleted, so it must be Saker's own, with "saker" in its name.
 nodeDirectory: /opt/saker
 
 # Binds a container's policies before its first exec.
