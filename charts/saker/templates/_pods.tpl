@@ -11,7 +11,8 @@ enableServiceLinks: false
 
 {{- define "saker.image" -}}
 {{- with .Values.image -}}
-image: "{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end }}"
+{{- $version := ternary (print ":" (.tag | default $.Chart.AppVersion)) (print "@" .digest) (empty .digest) -}}
+image: {{ print .repository $version | quote }}
 imagePullPolicy: {{ .pullPolicy }}
 {{- end }}
 terminationMessagePolicy: FallbackToLogsOnError
