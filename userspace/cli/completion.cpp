@@ -36,6 +36,8 @@ _saker() {
       ;;
   esac
   COMPREPLY+=("${suggestions[@]}")
+  # bash replaces only what follows the last = or :.
+  [[ $from_shell == command ]] || COMPREPLY=("${COMPREPLY[@]#"${cur%"${cur##*[=:]}"}"}")
 }
 complete -F _saker saker
 )sh";
@@ -76,7 +78,12 @@ function __saker_complete
     set -l suggestions $lines[2..]
     switch "$lines[1]"
         case files
-            set -a suggestions (__fish_complete_path "$value")
+            # Only fish's own completion expands ~ and escapes, but it splits at = and :.
+            if string match -qr '[=:]' -- "$value"
+                set -a suggestions (__fish_complete_path "$value")
+            else
+                set -a suggestions (complete -C "__saker_any_file $value")
+            end
         case directories
             set -a suggestions (__fish_complete_directories "$value")
         case users
