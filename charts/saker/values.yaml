@@ -24,9 +24,12 @@ baselines: {}
 runtimeServices:
   - containerd.service
   - crio.service
+  - k0sworker.service
   - k3s.service
   - k3s-agent.service
   - kubelet.service
+  - rke2-agent.service
+  - rke2-server.service
 
 # Keys of saker.yaml. Only a change to one that does not reload restarts the pods.
 config:

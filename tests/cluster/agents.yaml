@@ -32,8 +32,8 @@ spec:
             read line </etc/shadow && opened=$((opened + 1))
             read line </etc/motd || refused=$((refused + 1))
             if [ $((++tries % 10)) = 0 ]; then
-              echo "$tries tries: shadow opened ${opened:-0} times, motd refused ${refused:-0} times"
-              [ $((tries % 50)) != 0 ] || true </etc/passwd
+              echo "$tries tries: shadow opened ${opened:-0} times, motd refused ${refused:-0} times$more"
+              [ $((tries % 50)) != 0 ] || true </etc/passwd || more=", passwd refused"
             fi
             read -t 0.2 line <&3
           done

@@ -8,7 +8,7 @@ fullnameOverride: monitor
 config:
   mode: audit
   scope: {max_sessions: 8192}
-  rules: [{disable: {tag: network}}]
+  rules: [{disable: {tag: posture}}]
   policies:
     variables: {HOME: /root, WORKSPACE: /work}
   baselines: {learn: true}

@@ -1,5 +1,10 @@
 # What the test's slow node needs beyond the example in docs/kubernetes.md, and what else it tries.
 hook: {fail: closed, timeout: 5m}
+affinity:
+  nodeAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution:
+      nodeSelectorTerms:
+        - matchExpressions: [{key: node-role.kubernetes.io/control-plane, operator: DoesNotExist}]
 gvisor: {enabled: true}
 policies:
   agents:

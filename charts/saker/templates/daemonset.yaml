@@ -1,6 +1,10 @@
 {{- $cleanup := printf "%s-cleanup" (include "saker.fullname" .) }}
 {{- if and .Release.IsInstall (lookup "apps/v1" "DaemonSet" .Release.Namespace $cleanup) }}
 {{- fail (printf "an earlier uninstall left the DaemonSet %s, which would undo this install; run `kubectl -n %s delete daemonset %s`" $cleanup .Release.Namespace $cleanup) }}
+{{- end }}
+{{- $everywhere := and (not .Values.affinity) (not (omit (.Values.nodeSelector | default dict) "kubernetes.io/os")) (has (dict "operator" "Exists") (.Values.tolerations | default list)) }}
+{{- if and .Values.hook.enabled (eq .Values.hook.fail "closed") $everywhere }}
+{{- fail "hook.fail=closed on every node would keep a control plane from starting after a reboot; keep the release off its nodes with affinity, nodeSelector or tolerations" }}
 {{- end -}}
 apiVersion: apps/v1
 kind: DaemonSet
