@@ -1,11 +1,13 @@
 #include "cli/command.h"
 
 #include <absl/strings/str_join.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <cstdio>
 
 #include "sys/escape.h"
+#include "sys/files.h"
 
 namespace saker {
 namespace {
@@ -195,6 +197,10 @@ CommandUsage Command::usage() const { return usage_of(*app_); }
 
 void Command::runs(Body body, int error_status) {
   program_->entries.push_back({app_, std::move(body), error_status});
+}
+
+Result<int> print_answer(std::string_view text) {
+  return write_all(STDOUT_FILENO, text, "standard output").map([] { return kExitSuccess; });
 }
 
 int run_program(int argc, char** argv, const std::string& version,

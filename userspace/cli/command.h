@@ -67,6 +67,9 @@ class Command {
 int run_program(int argc, char** argv, const std::string& version,
                 const std::function<void(Command&)>& declare);
 
+// Writes a command's whole answer to standard output, and gives kExitSuccess.
+Result<int> print_answer(std::string_view text);
+
 // Parses the words after the program's name, and runs nothing. Returns the words of the command
 // that would run, such as "saker rules check".
 Result<std::string> parse_only(const std::vector<std::string>& words,

@@ -1,11 +1,8 @@
-#include <unistd.h>
-
 #include <array>
 #include <memory>
 
 #include "cli/commands.h"
 #include "cli/next_words.h"
-#include "sys/files.h"
 
 namespace saker {
 namespace {
@@ -111,11 +108,6 @@ constexpr std::array<CompletingShell, 3> kCompletingShells = {{
     {"fish", "saker completion fish > ~/.config/fish/completions/saker.fish", kFishScript},
 }};
 
-Result<int> print_completion(std::string_view text) {
-  SAKER_TRY(write_all(STDOUT_FILENO, text, "standard output"));
-  return kExitSuccess;
-}
-
 std::string as_lines(const NextWords& next) {
   std::string lines = next.from_shell + '\n';
   for (const auto& [word, help] : next.suggestions) lines += fmt::format("{}\t{}\n", word, help);
@@ -129,14 +121,14 @@ void add_completion_command(Command& root) {
                                   kCompletingShells[0].example);
   for (const CompletingShell& shell : kCompletingShells) {
     group.subcommand(shell.name, fmt::format("Print the script for {}", shell.name), shell.example)
-        .runs([&shell] { return print_completion(shell.script); });
+        .runs([&shell] { return print_answer(shell.script); });
   }
   const auto words = std::make_shared<std::vector<std::string>>();
   group
       .subcommand("words", "List what may end a command line; the scripts ask this",
                   "saker completion words -- run --mo")
       .arguments("WORD", *words, "The words after `saker`, up to the one that is being typed")
-      .runs([root, words] { return print_completion(as_lines(next_words(root.usage(), *words))); });
+      .runs([root, words] { return print_answer(as_lines(next_words(root.usage(), *words))); });
 }
 
 }  // namespace saker

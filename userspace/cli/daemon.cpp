@@ -175,10 +175,6 @@ Result<> check(const ConfigRequest& request) {
   return Servers::check(config);
 }
 
-Result<int> print_answer(std::string_view text) {
-  return write_all(STDOUT_FILENO, text, "standard output").map([] { return kExitSuccess; });
-}
-
 Result<int> run_daemon(const DaemonWords& words, const std::string& version) {
   if (words.wants_schema) return print_answer(config::json_schema());
   if (words.wants_reference) return print_answer(config::reference_table());

@@ -10,8 +10,7 @@ namespace {
 
 Result<int> print_config(const GvisorOptions& options) {
   SAKER_LET(config, gvisor::config_for(options.runsc, options.socket));
-  SAKER_TRY(write_all(STDOUT_FILENO, config, "standard output"));
-  return kExitSuccess;
+  return print_answer(config);
 }
 
 }  // namespace

@@ -1,10 +1,8 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
-#include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/usage.h"
-#include "sys/files.h"
 
 namespace saker {
 namespace {
@@ -135,8 +133,7 @@ Result<int> print_manual_page(const Command& root) {
   const CommandUsage program = root.usage();
   for (const CommandUsage& command : program.subcommands) append_roff_section(page, command);
   page += kManualEnd;
-  SAKER_TRY(write_all(STDOUT_FILENO, page, "standard output"));
-  return kExitSuccess;
+  return print_answer(page);
 }
 
 }  // namespace

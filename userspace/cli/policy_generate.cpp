@@ -66,8 +66,7 @@ Result<int> generate_policy(const GenerateArguments& arguments) {
   StreamedOutput output;
   if (arguments.file == "-") {
     SAKER_LET(generated, read_and_generate(arguments, output));
-    SAKER_TRY(write_all(STDOUT_FILENO, generated.text, "standard output"));
-    return kExitSuccess;
+    return print_answer(generated.text);
   }
   SAKER_LET(file, StagedFile::create(arguments.file));
   SAKER_LET(generated, read_and_generate(arguments, output));

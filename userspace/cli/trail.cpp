@@ -30,8 +30,7 @@ Result<int> print_checkpoint(const std::string& argument) {
   if (!Checkpoint::parse(note) || !is_plain_text(note)) {
     return fail("the checkpoint of {0} is damaged; see `saker verify {0}`", directory);
   }
-  SAKER_TRY(write_all(STDOUT_FILENO, note, "standard output"));
-  return kExitSuccess;
+  return print_answer(note);
 }
 
 struct ExtractArguments {
@@ -90,8 +89,7 @@ Result<int> extract(const ExtractArguments& arguments) {
     SAKER_TRY(write_all(STDERR_FILENO, for_terminal(line) + '\n', "standard error"));
     return kExitNegative;
   }
-  SAKER_TRY(write_all(STDOUT_FILENO, summary_of(arguments, verdict), "standard output"));
-  return kExitSuccess;
+  return print_answer(summary_of(arguments, verdict));
 }
 
 }  // namespace
