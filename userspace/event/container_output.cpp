@@ -5,8 +5,7 @@ namespace saker {
 void add_container_fields(std::vector<OutputField>& fields, const Observation& observation) {
   static const std::vector<FieldRef> kNames = [] {
     std::vector<FieldRef> names;
-    for (const char* name : {"container.id", "container.name", "container.image.repository",
-                             "container.image.tag", "k8s.pod.name", "k8s.ns.name"}) {
+    for (const auto& [label, name] : kContainerOutputs) {
       names.push_back(parse_field(name).value());
     }
     return names;

@@ -6,21 +6,13 @@
 #include "detect/compile/slips.h"
 #include "detect/limits.h"
 #include "detect/match/operand_reader.h"
+#include "event/container_output.h"
 
 namespace saker::detect {
 namespace {
 
 constexpr std::string_view kBlanks = " \t\n\r";
 constexpr std::string_view kTime = "evt.time";
-
-constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kAppended = {{
-    {" container_id=", "container.id"},
-    {" container_name=", "container.name"},
-    {" container_image_repository=", "container.image.repository"},
-    {" container_image_tag=", "container.image.tag"},
-    {" k8s_pod_name=", "k8s.pod.name"},
-    {" k8s_ns_name=", "k8s.ns.name"},
-}};
 
 // In `output_fields`, Falco gives each of these as the event's time in nanoseconds.
 constexpr std::array<std::string_view, 5> kTimes = {kTime, "evt.time.s", "evt.time.iso8601",
@@ -54,7 +46,7 @@ OutputFormat::OutputFormat(const MappedText& text, OperandTable& operands,
     pieces_.back().text += format.substr(at, percent - at);
     at = percent < format.size() ? take_token(text, percent + 1, operands, problems) : percent;
   }
-  for (const auto& [label, name] : kAppended) {
+  for (const auto& [label, name] : kContainerOutputs) {
     pieces_.back().text += label;
     add(*operands.compile(Term{.text = std::string(name)}).value(), 0);
   }
