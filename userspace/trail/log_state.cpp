@@ -1,7 +1,8 @@
 #include "trail/log_state.h"
 
 #include <algorithm>
-#include <chrono>
+
+#include "sys/clock.h"
 
 namespace saker {
 
@@ -32,8 +33,6 @@ void LogState::add(const BlockHeader& header, const Sha256Digest& leaf_hash,
   }
 }
 
-int64_t wall_clock_ns() {
-  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
-}
+int64_t wall_clock_ns() { return read_clock_ns(CLOCK_REALTIME); }
 
 }  // namespace saker
