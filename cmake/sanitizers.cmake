@@ -48,6 +48,9 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/fmt_for_clang.cpp CONTENT [[
 template void fmt::detail::vformat_to<char>(buffer<char>&, string_view, format_args, locale_ref);
 ]])
 add_library(saker_fmt_for_clang STATIC ${PROJECT_BINARY_DIR}/fmt_for_clang.cpp)
+# Unoptimised, it would define inline functions of the standard library, for which a program without
+# libfmt would then link it.
+target_compile_options(saker_fmt_for_clang PRIVATE -O1)
 saker_unsanitized(saker_fmt_for_clang)
 link_libraries(saker_fmt_for_clang)
 
